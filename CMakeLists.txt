@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25)
+project(splatd VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Serves views of Gaussian-splat scenes far larger than GPU memory")
+
+option(SPLATD_CUDA "Build the CUDA back end where nvcc is found" ON)
+option(SPLATD_TESTS "Build the tests and benchmarks" ON)
+option(SPLATD_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
+set(SPLATD_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(core)
+add_subdirectory(proto)
+if(CMAKE_CUDA_COMPILER)
+  add_subdirectory(cuda)
+endif()
+add_subdirectory(client)
+add_subdirectory(server)
+add_subdirectory(deploy)
+if(SPLATD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

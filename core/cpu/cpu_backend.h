@@ -1,0 +1,14 @@
+// The back end for machines without a GPU. Its "device" is an arena in RAM.
+
+#pragma once
+
+#include <memory>
+
+#include "core/render/backend.h"
+
+namespace splatd {
+
+// With 0 threads it uses every core.
+std::unique_ptr<Backend> MakeCpuBackend(int threads = 0);
+
+}  // namespace splatd

@@ -1,0 +1,47 @@
+// What a client asks to see.
+
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/math/camera.h"
+#include "core/status.h"
+
+namespace splatd {
+
+// A node opens while its error covers more than tau pixels. Zero is full detail.
+inline constexpr float kDefaultTau = 0.8f;
+inline constexpr int kMaxImageSide = 16384;
+
+enum class Display : uint8_t { kColor, kDepth, kDetail };
+
+struct View {
+  Camera camera;
+  float tau = kDefaultTau;
+  bool morph = true;
+  float near = 0.2f;  // Splats whose centres are not between these depths are left out.
+  float far = kInfinity;
+  Vec3f background = {0, 0, 0};
+  Display display = Display::kColor;
+
+  bool operator==(const View&) const = default;
+};
+
+// InvalidArgument, naming the field, unless `view` can be drawn.
+absl::Status ValidateView(const View& view);
+
+enum class DepthMode : uint8_t {
+  kNone,
+  kMedian,    // Of the splat at which transmittance falls to one half.
+  kExpected,  // The mean, by each splat's share of the pixel.
+};
+
+// A rectangle of a view, row by row.
+struct Picture {
+  Rect rect;
+  std::vector<uint8_t> rgba;  // Colour over the background, and the splats' own alpha.
+  std::vector<float> depth;   // Camera z, or 0 where nothing is. Empty under DepthMode::kNone.
+};
+
+}  // namespace splatd

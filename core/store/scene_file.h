@@ -1,0 +1,58 @@
+// Reading a .gsh scene file. docs/gsh.md has the bytes.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/math/page_layout.h"
+#include "core/status.h"
+#include "core/store/file.h"
+
+namespace splatd {
+
+struct SceneInfo {
+  uint64_t splats = 0;   // Leaves.
+  uint64_t dropped = 0;  // Rows of the input that were left out.
+  uint64_t nodes = 0;    // Leaves and inner nodes.
+  PageFormat format;
+  bool antialiased = false;  // Whether leaves are drawn with the pixel filter's opacity factor.
+  Vec3d up = {0, -1, 0};
+  Boxd bounds;  // Around every splat's centre.
+  Boxd bulk;    // Around most of them, without floaters and sky.
+  PageRef root;
+  uint64_t bytes = 0;  // Of the whole file.
+
+  uint64_t pages() const { return root.pages; }
+  // 16 hexadecimal digits that change with anything that changes a picture.
+  std::string ContentHash() const;
+};
+
+// Thread-safe. Opening reads only the header, whatever the scene's size.
+class SceneFile {
+ public:
+  static absl::StatusOr<std::shared_ptr<const SceneFile>> Open(const std::filesystem::path& path,
+                                                               OsCache cache = OsCache::kUse);
+  // `name` is for error messages.
+  static absl::StatusOr<std::shared_ptr<const SceneFile>> Open(std::unique_ptr<File> file,
+                                                               std::string name);
+
+  const std::string& name() const { return name_; }
+  const SceneInfo& info() const { return info_; }
+
+  // The page's bytes, having passed CheckPage.
+  absl::StatusOr<std::vector<std::byte>> ReadPage(const PageRef& ref) const;
+
+ private:
+  SceneFile(std::unique_ptr<File> file, std::string name, const SceneInfo& info);
+
+  std::unique_ptr<File> file_;
+  std::string name_;
+  SceneInfo info_;
+};
+
+}  // namespace splatd

@@ -1,0 +1,7 @@
+foreach(folder support core/math core/image core/store core/importers core/hierarchy core/residency
+               core/render client server end_to_end fuzz bench)
+  add_subdirectory(${folder})
+endforeach()
+if(CMAKE_CUDA_COMPILER)
+  add_subdirectory(cuda)
+endif()

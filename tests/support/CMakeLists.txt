@@ -1,0 +1,1 @@
+splatd_library(test_support SOURCES files.cc PUBLIC GTest::gmock)
