@@ -1,0 +1,50 @@
+// Building a scene file from a stream of splats. docs/building.md has the method.
+
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/byte_size.h"
+#include "core/importers/splat_source.h"
+#include "core/status.h"
+#include "core/store/scene_file.h"
+
+namespace splatd {
+
+struct BuildProgress {
+  const char* phase = "";
+  double fraction = 0;  // Of the whole build's time; it never falls.
+};
+
+struct BuildOptions {
+  // For the whole process. What does not fit is spilled to disk.
+  uint64_t memory_bytes = 4 * kGiB;
+  Precision precision = Precision::kHalf;
+  int threads = 0;                 // At most this many; 0 is one for each core.
+  std::filesystem::path temp_dir;  // For the spill; beside the output if empty.
+  // Called often, on any thread, but on one at a time.
+  std::function<void(const BuildProgress&)> on_progress;
+};
+
+struct PhaseTime {
+  std::string phase;
+  double seconds = 0;
+};
+
+struct BuildReport {
+  SceneInfo info;
+  std::vector<PhaseTime> phases;
+  int threads = 0;
+  uint64_t spilled_bytes = 0;
+};
+
+// Reads `source` to its end. The file's bytes do not depend on the number of threads. If it fails,
+// or the process is killed, nothing is left behind and an existing `output` is untouched.
+absl::StatusOr<BuildReport> BuildScene(SplatSource& source, const std::filesystem::path& output,
+                                       const BuildOptions& options = {});
+
+}  // namespace splatd
