@@ -1,0 +1,1 @@
+splatd_library(cameras SOURCES orbit.cc)

@@ -1,0 +1,29 @@
+// Reading camera files. docs/formats.md lists the formats.
+
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/math/camera.h"
+#include "core/status.h"
+
+namespace splatd {
+
+struct NamedCamera {
+  // Without an extension. It is safe as a file's name: it has no folder in it, and differs from
+  // every other of its set, even where letter case is ignored.
+  std::string name;
+  Camera camera;
+};
+
+struct CameraSet {
+  std::vector<NamedCamera> cameras;  // At least one; each has a size, a lens and a proper pose.
+  std::vector<std::string> warnings;
+};
+
+// `path` is a camera file, known by its content, or a folder that holds one.
+absl::StatusOr<CameraSet> LoadCameras(const std::filesystem::path& path);
+
+}  // namespace splatd
