@@ -1,0 +1,22 @@
+// splatctl's commands, one to a file.
+
+#pragma once
+
+#include <functional>
+
+#include "core/cli/flags.h"
+#include "core/status.h"
+
+namespace splatd {
+
+// What a command does once its flags are parsed. It owns the values that they are parsed into.
+// main prints its error on standard error and exits with status 1.
+using Action = std::function<absl::Status()>;
+
+// Each of these declares a command's flags and returns its action.
+
+// On scene files:
+
+// On a running daemon:
+
+}  // namespace splatd

@@ -1,0 +1,51 @@
+// splatctl: builds scene files, and talks to splatd.
+
+#include <absl/strings/str_format.h>
+
+#include <cstdio>
+#include <utility>
+#include <vector>
+
+#include "client/splatctl/commands.h"
+
+namespace splatd {
+namespace {
+
+struct Command {
+  const char* name;
+  Action (*declare)(Flags flags);
+  const char* summary;
+};
+
+std::vector<Command> FileCommands() { return {}; }
+
+std::vector<Command> DaemonCommands() { return {}; }
+
+int Main(int argc, char** argv) {
+  CommandLine line("splatctl", "Builds Gaussian-splat scene files, and talks to splatd.");
+  std::vector<std::pair<Flags, Action>> actions;
+  for (const auto& [group, commands] : {std::pair("Commands on scene files", FileCommands()),
+                                        std::pair("Commands on a daemon", DaemonCommands())}) {
+    for (const Command& command : commands) {
+      const Flags flags = line.flags().AddCommand(command.name, command.summary, group);
+      actions.emplace_back(flags, command.declare(flags));
+    }
+  }
+  if (const std::optional<int> exit_status = line.Parse(argc, argv)) return *exit_status;
+
+  absl::Status status;
+  for (const auto& [flags, action] : actions) {
+    if (flags.chosen()) status = action();
+  }
+  if (status.ok() && (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)) {
+    status = absl::DataLossError("could not write to standard output");
+  }
+  if (status.ok()) return 0;
+  absl::FPrintF(stderr, "splatctl: %s\n", status.message());
+  return 1;
+}
+
+}  // namespace
+}  // namespace splatd
+
+int main(int argc, char** argv) { return splatd::Main(argc, argv); }

@@ -1,0 +1,1 @@
+splatd_test(cli SOURCES cli_test.cc LIBRARIES splatd_cli)
