@@ -1,0 +1,1 @@
+splatd_test(image SOURCES image_test.cc LIBRARIES splatd_image)

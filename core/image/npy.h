@@ -1,0 +1,13 @@
+// NumPy's .npy files, version 1.0.
+
+#pragma once
+
+#include <span>
+#include <string>
+
+namespace splatd {
+
+// A float32 array of shape (height, width), or (height, width, channels) with more than one.
+std::string EncodeNpy(std::span<const float> values, int width, int height, int channels = 1);
+
+}  // namespace splatd
