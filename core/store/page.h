@@ -45,6 +45,9 @@ struct EncodedPage {
 // `page` must be within the limits of page_layout.h.
 EncodedPage EncodePage(const Page& page, PageFormat format);
 
+// Checks that `ref` is within the limits of page_layout.h.
+absl::Status CheckPageRef(const PageRef& ref);
+
 // Checks `bytes` against their checksum, and that no index in them leads outside the page.
 absl::Status CheckPage(std::span<const std::byte> bytes, const PageRef& ref, PageFormat format);
 

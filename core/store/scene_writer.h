@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "core/status.h"
 #include "core/store/scene_file.h"
@@ -33,9 +34,10 @@ class SceneWriter {
   absl::StatusOr<SceneInfo> Commit(SceneInfo info);
 
  private:
-  SceneWriter(std::filesystem::path path, int descriptor, bool named);
+  SceneWriter(std::filesystem::path path, std::string temporary, int descriptor, bool named);
 
   std::filesystem::path path_;
+  std::string temporary_;
   int descriptor_;
   bool named_;  // Whether it exists under its temporary name.
 };

@@ -1,0 +1,71 @@
+#include "core/store/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+#include "core/math/vec.h"
+
+namespace splatd {
+namespace {
+
+// pread, not mmap: a file that is cut short while it is served is then an error, not a signal.
+class PosixFile final : public File {
+ public:
+  PosixFile(int descriptor, uint64_t size, OsCache cache)
+      : descriptor_(descriptor), size_(size), cache_(cache) {}
+  PosixFile(const PosixFile&) = delete;
+  PosixFile& operator=(const PosixFile&) = delete;
+  ~PosixFile() override { close(descriptor_); }
+
+  uint64_t size() const override { return size_; }
+
+  absl::Status Read(uint64_t offset, std::span<std::byte> out) const override {
+    if (cache_ == OsCache::kUse) return ReadAtLeast(offset, out, out.size());
+
+    // Direct reads take whole blocks, into memory that is aligned likewise.
+    constexpr size_t kBlock = 4096;
+    const size_t skip = offset % kBlock, size = RoundUp(skip + out.size(), kBlock);
+    const std::unique_ptr<std::byte, decltype(&std::free)> blocks(
+        static_cast<std::byte*>(std::aligned_alloc(kBlock, size)), &std::free);
+    RETURN_IF_ERROR(ReadAtLeast(offset - skip, {blocks.get(), size}, skip + out.size()));
+    std::memcpy(out.data(), blocks.get() + skip, out.size());
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status ReadAtLeast(uint64_t offset, std::span<std::byte> out, size_t needed) const {
+    for (size_t done = 0; done < needed;) {
+      const ssize_t count = pread(descriptor_, out.data() + done, out.size() - done, offset + done);
+      if (count == 0) return absl::DataLossError("the file has been cut short");
+      if (count < 0 && errno != EINTR) return absl::UnavailableError(std::strerror(errno));
+      if (count > 0) done += count;
+    }
+    return absl::OkStatus();
+  }
+
+  int descriptor_;
+  uint64_t size_;
+  OsCache cache_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<File>> OpenFile(const std::filesystem::path& path, OsCache cache) {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | (cache == OsCache::kBypass ? O_DIRECT : 0);
+  const int descriptor = open(path.c_str(), flags);
+  if (descriptor < 0) return absl::ErrnoToStatus(errno, "cannot open " + path.string());
+  struct stat about = {};
+  const bool regular = fstat(descriptor, &about) == 0 && S_ISREG(about.st_mode);
+  auto file = std::make_unique<PosixFile>(descriptor, about.st_size, cache);
+  if (!regular) return absl::InvalidArgumentError(path.string() + " is not a file");
+  posix_fadvise(descriptor, 0, 0, POSIX_FADV_RANDOM);
+  return file;
+}
+
+}  // namespace splatd
