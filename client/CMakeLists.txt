@@ -1,1 +1,3 @@
-add_subdirectory(splatctl)
+foreach(folder library json splatctl examples)
+  add_subdirectory(${folder})
+endforeach()

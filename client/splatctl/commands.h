@@ -18,5 +18,12 @@ using Action = std::function<absl::Status()>;
 // On scene files:
 
 // On a running daemon:
+Action DeclareScenes(Flags flags);
+Action DeclareRender(Flags flags);
+Action DeclareStats(Flags flags);
+Action DeclareBudgets(Flags flags);
+Action DeclareLoadScene(Flags flags);
+Action DeclareUnloadScene(Flags flags);
+Action DeclareReload(Flags flags);
 
 }  // namespace splatd

@@ -19,7 +19,17 @@ struct Command {
 
 std::vector<Command> FileCommands() { return {}; }
 
-std::vector<Command> DaemonCommands() { return {}; }
+std::vector<Command> DaemonCommands() {
+  return {
+      {"scenes", DeclareScenes, "List the scenes"},
+      {"render", DeclareRender, "Save exact pictures"},
+      {"stats", DeclareStats, "Show memory use and totals"},
+      {"budgets", DeclareBudgets, "Show the budgets, or change them until the next reload"},
+      {"load-scene", DeclareLoadScene, "Add or replace a scene until the next reload"},
+      {"unload-scene", DeclareUnloadScene, "Remove a scene until the next reload"},
+      {"reload", DeclareReload, "Read the config file again"},
+  };
+}
 
 int Main(int argc, char** argv) {
   CommandLine line("splatctl", "Builds Gaussian-splat scene files, and talks to splatd.");

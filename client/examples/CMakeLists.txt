@@ -1,0 +1,3 @@
+add_executable(splatd_example render_and_watch.cc)
+target_link_libraries(splatd_example PRIVATE splatd_client)
+set_target_properties(splatd_example PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

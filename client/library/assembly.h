@@ -1,0 +1,32 @@
+// Whole pictures from the tiles that the daemon sends. Whatever does not add up is DataLoss.
+
+#pragma once
+
+#include <vector>
+
+#include "core/image/image.h"
+#include "core/math/vec.h"
+#include "core/status.h"
+#include "splatd/v1/render.pb.h"
+
+namespace splatd::client {
+
+// One view of a Render call. Each channel covers `region` row by row, or is empty if it was not
+// asked for.
+struct RenderedView {
+  int index = 0;  // In the request.
+  Rect region;
+  Image color;                 // RGB.
+  Image alpha;                 // Grey.
+  std::vector<float> depth;    // Camera z, or 0 where nothing is.
+  std::vector<float> normals;  // Three to a pixel, in the camera's axes.
+  v1::ViewReport report;
+};
+
+// Adds one of a view's messages to it.
+absl::Status Assemble(const v1::RenderResponse& message, RenderedView* view);
+
+// Paints one message of a Watch call over the RGB picture so far, which takes the frame's size.
+absl::Status Assemble(const v1::WatchResponse& message, Image* picture);
+
+}  // namespace splatd::client

@@ -1,0 +1,176 @@
+#include "client/library/client.h"
+
+#include <absl/time/clock.h>
+
+#include <algorithm>
+
+#include "client/library/backoff.h"
+#include "client/library/connection.h"
+#include "splatd/v1/admin.grpc.pb.h"
+#include "splatd/v1/render.grpc.pb.h"
+
+namespace splatd::client {
+namespace {
+
+using AdminStub = v1::AdminService::Stub;
+using RenderStub = v1::RenderService::Stub;
+
+// Of a call that the daemon answers from memory. The others take as long as their work does.
+absl::Time QuickDeadline() { return absl::Now() + absl::Seconds(30); }
+
+template <typename Stub, typename Request, typename Response>
+absl::StatusOr<Response> Call(const Connection& connection,
+                              grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                           Response*),
+                              const Request& request, absl::Time deadline = absl::InfiniteFuture(),
+                              const std::string& scene = "") {
+  Stub stub(connection.channel());
+  Response response;
+  const auto context = connection.NewCall(scene, deadline);
+  RETURN_IF_ERROR(connection.ToStatus((stub.*method)(context.get(), request, &response)));
+  return response;
+}
+
+// Paces the tries of one call, for a limited time from the first failure.
+class Retries {
+ public:
+  explicit Retries(absl::Duration limit, absl::Time deadline = absl::InfiniteFuture())
+      : limit_(limit), deadline_(deadline) {}
+
+  // Pauses and returns true if a call that ended so should be made again.
+  bool After(const absl::Status& status) {
+    if (!IsTransient(status)) return false;
+    const absl::Time now = absl::Now();
+    first_failure_ = std::min(first_failure_, now);
+    const absl::Duration left = std::min(first_failure_ + limit_, deadline_) - now;
+    absl::SleepFor(std::min(backoff_.Next(), left));
+    return left > absl::ZeroDuration();
+  }
+
+  void NoteProgress() {
+    first_failure_ = absl::InfiniteFuture();
+    backoff_.Reset();
+  }
+
+ private:
+  const absl::Duration limit_;
+  const absl::Time deadline_;
+  absl::Time first_failure_ = absl::InfiniteFuture();
+  Backoff backoff_;
+};
+
+template <typename Try>
+auto WithRetries(const Connection& connection, const Try& call) {
+  for (Retries retries(connection.options().retry_for);;) {
+    auto result = call();
+    if (!retries.After(result.status())) return result;
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Client> Client::Create(ClientOptions options) {
+  ASSIGN_OR_RETURN(auto connection, Connection::Open(std::move(options)));
+  return Client(std::move(connection));
+}
+
+absl::StatusOr<v1::ListScenesResponse> Client::ListScenes() const {
+  return WithRetries(*connection_, [&] {
+    return Call(*connection_, &RenderStub::ListScenes, v1::ListScenesRequest(), QuickDeadline());
+  });
+}
+
+absl::StatusOr<v1::PickResponse> Client::Pick(const v1::PickRequest& request) const {
+  return WithRetries(*connection_, [&] {
+    return Call(*connection_, &RenderStub::Pick, request, absl::InfiniteFuture(), request.scene());
+  });
+}
+
+absl::Status Client::RenderMessages(
+    const v1::RenderRequest& request,
+    const std::function<absl::Status(v1::RenderResponse)>& on_message, absl::Time deadline) const {
+  const auto context = connection_->NewCall(request.scene(), deadline);
+  const auto reader = RenderStub(connection_->channel()).Render(context.get(), request);
+  absl::Status status;
+  for (v1::RenderResponse message; status.ok() && reader->Read(&message);) {
+    status = on_message(std::exchange(message, {}));
+  }
+  if (!status.ok()) context->TryCancel();
+  status.Update(connection_->ToStatus(reader->Finish()));
+  return status;
+}
+
+absl::Status Client::Render(const v1::RenderRequest& request,
+                            const std::function<absl::Status(RenderedView)>& on_view,
+                            absl::Time deadline) const {
+  Retries retries(connection_->options().retry_for, deadline);
+  v1::RenderRequest rest = request;
+  int finished = 0;
+  std::string content_hash;
+  RenderedView view;
+  const auto add = [&](const v1::RenderResponse& message) {
+    RETURN_IF_ERROR(Assemble(message, &view));
+    if (!message.has_report()) return absl::OkStatus();
+    if (finished == request.views_size()) return absl::DataLossError("splatd sent too many views");
+    if (finished == 0) content_hash = view.report.settings().content_hash();
+    if (content_hash != view.report.settings().content_hash()) {
+      return absl::AbortedError("the scene was replaced in the middle of the batch");
+    }
+    retries.NoteProgress();
+    view.index = finished++;
+    return on_view(std::exchange(view, {}));
+  };
+
+  while (true) {
+    absl::Status own_error;  // Which no second try would cure.
+    absl::Status status = RenderMessages(
+        rest, [&](const v1::RenderResponse& message) { return own_error = add(message); },
+        deadline);
+    if (!own_error.ok()) return own_error;
+    if (finished > 0 && finished == request.views_size()) return absl::OkStatus();
+    if (status.ok()) return absl::DataLossError("splatd sent too few views");
+    if (!retries.After(status)) return status;
+    view = {};
+    rest.mutable_views()->Assign(request.views().begin() + finished, request.views().end());
+  }
+}
+
+std::unique_ptr<WatchSession> Client::Watch(v1::WatchOptions options,
+                                            WatchCallbacks callbacks) const {
+  return WatchSession::Open(connection_, std::move(options), std::move(callbacks));
+}
+
+absl::StatusOr<v1::GetStatsResponse> Client::GetStats() const {
+  return Call(*connection_, &AdminStub::GetStats, v1::GetStatsRequest(), QuickDeadline());
+}
+
+absl::StatusOr<v1::BudgetsResponse> Client::GetBudgets() const {
+  return Call(*connection_, &AdminStub::GetBudgets, v1::GetBudgetsRequest(), QuickDeadline());
+}
+
+absl::StatusOr<v1::BudgetsResponse> Client::SetBudgets(const v1::Budgets& changes) const {
+  v1::SetBudgetsRequest request;
+  *request.mutable_budgets() = changes;
+  return Call(*connection_, &AdminStub::SetBudgets, request);
+}
+
+absl::StatusOr<v1::Scene> Client::LoadScene(const std::string& path,
+                                            const std::string& name) const {
+  v1::LoadSceneRequest request;
+  request.set_path(path);
+  request.set_name(name);
+  ASSIGN_OR_RETURN(const auto response, Call(*connection_, &AdminStub::LoadScene, request));
+  return response.scene();
+}
+
+absl::Status Client::UnloadScene(const std::string& name) const {
+  v1::UnloadSceneRequest request;
+  request.set_name(name);
+  return Call(*connection_, &AdminStub::UnloadScene, request).status();
+}
+
+absl::StatusOr<v1::ReloadResponse> Client::Reload() const {
+  return Call(*connection_, &AdminStub::Reload, v1::ReloadRequest());
+}
+
+}  // namespace splatd::client

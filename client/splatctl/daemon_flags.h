@@ -1,0 +1,27 @@
+// What the commands that talk to a daemon have in common.
+
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "client/library/client.h"
+#include "core/cli/flags.h"
+
+namespace splatd {
+
+struct DaemonFlags {
+  client::ClientOptions options;
+  std::filesystem::path token_file;
+
+  // --server, and the flags for TLS and tokens.
+  void Declare(Flags flags);
+  // `options` with the token read in.
+  absl::StatusOr<client::ClientOptions> Resolve() const;
+  absl::StatusOr<client::Client> Connect() const;
+};
+
+// The scene of this name, or the only one if `name` is empty.
+absl::StatusOr<v1::Scene> FindScene(const v1::ListScenesResponse& list, const std::string& name);
+
+}  // namespace splatd

@@ -1,0 +1,20 @@
+// splatctl reload: has a daemon read its config file again.
+
+#include "client/splatctl/commands.h"
+#include "client/splatctl/daemon_flags.h"
+#include "client/splatctl/output.h"
+
+namespace splatd {
+
+Action DeclareReload(Flags flags) {
+  const auto daemon = std::make_shared<DaemonFlags>();
+  daemon->Declare(flags);
+  return [daemon] {
+    ASSIGN_OR_RETURN(const client::Client client, daemon->Connect());
+    ASSIGN_OR_RETURN(const v1::ReloadResponse response, client.Reload());
+    for (const std::string& warning : response.warnings()) PrintWarning(warning);
+    return absl::OkStatus();
+  };
+}
+
+}  // namespace splatd

@@ -1,0 +1,207 @@
+// splatctl render: saves exact pictures.
+
+#include <absl/strings/str_format.h>
+
+#include <algorithm>
+#include <deque>
+#include <future>
+#include <thread>
+
+#include "client/json/message_json.h"
+#include "client/splatctl/commands.h"
+#include "client/splatctl/daemon_flags.h"
+#include "client/splatctl/files.h"
+#include "client/splatctl/view_flags.h"
+#include "core/cli/progress_bar.h"
+#include "core/image/npy.h"
+#include "core/image/png.h"
+#include "core/importers/cameras/orbit.h"
+#include "proto/convert.h"
+
+namespace splatd {
+namespace {
+
+struct RenderFlags {
+  DaemonFlags daemon;
+  ViewFlags views = {.encoding = v1::ENCODING_RAW};
+  std::filesystem::path folder;
+  int orbit = 0;
+  v1::DepthMode depth_mode = v1::DEPTH_MODE_MEDIAN;
+  v1::Display display = v1::DISPLAY_COLOR;
+  float near = View().near, far = 0;
+  std::optional<Rect> region;
+  bool no_morph = false;
+  bool json = false;
+};
+
+absl::Status ParseBackground(const std::string& text, v1::Color* color) {
+  ASSIGN_OR_RETURN(const std::vector<double> rgb, ParseNumbers(text, ", ", 3, "1,0.5,0"));
+  color->set_red(rgb[0]);
+  color->set_green(rgb[1]);
+  color->set_blue(rgb[2]);
+  return absl::OkStatus();
+}
+
+absl::Status ParseRegion(const std::string& text, std::optional<Rect>* region) {
+  ASSIGN_OR_RETURN(const std::vector<double> n, ParseNumbers(text, ",x ", 4, "0,100,640x360"));
+  if (std::ranges::any_of(n, [](double x) { return x != Clamp<double>(std::floor(x), 0, 1e6); })) {
+    return absl::InvalidArgumentError("'" + text + "' is not in whole pixels");
+  }
+  *region = {static_cast<int>(n[0]), static_cast<int>(n[1]), static_cast<int>(n[2]),
+             static_cast<int>(n[3])};
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<NamedCamera>> ChooseCameras(const RenderFlags& flags,
+                                                       const v1::Scene& scene) {
+  if (!flags.views.cameras_file.empty()) return flags.views.ReadCameras();
+  ASSIGN_OR_RETURN(Camera home, FromProto(scene.home()));
+  if (flags.views.width > 0) {
+    // No file has asked for a field of view, so pixels stay square whatever the shape.
+    home = Resized(home, flags.views.width, flags.views.height);
+    home.fx = home.fy = Min(home.fx, home.fy);
+  }
+  if (flags.orbit == 0) return std::vector<NamedCamera>{{"home", home}};
+  return Orbit(FromProto(scene.bulk()), FromProto(scene.up()), flags.orbit, home.width,
+               home.height);
+}
+
+v1::RenderRequest BatchRequest(const RenderFlags& flags, const v1::Scene& scene,
+                               std::span<const NamedCamera> cameras) {
+  v1::RenderRequest request = flags.views.Request(scene);
+  request.set_depth_mode(flags.depth_mode);
+  if (flags.region) *request.mutable_region() = ToProto(*flags.region);
+  for (const NamedCamera& named : cameras) {
+    v1::View& view = *request.add_views() = flags.views.view;
+    *view.mutable_camera() = ToProto(named.camera);
+    view.set_display(flags.display);
+    view.set_morph(!flags.no_morph);
+    view.set_near_plane(flags.near);
+    if (flags.far > 0) view.set_far_plane(flags.far);
+  }
+  return request;
+}
+
+absl::Status SaveView(const client::RenderedView& view, const std::filesystem::path& folder,
+                      const std::string& name) {
+  const auto save_png = [&](const Image& image, const std::filesystem::path& place) {
+    if (image.pixels.empty()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const std::string png, EncodePng(image.span()));
+    return ReplaceFile(place / (name + ".png"), png);
+  };
+  const auto save_npy = [&](const std::vector<float>& values, const char* place, int channels) {
+    if (values.empty()) return absl::OkStatus();
+    return ReplaceFile(folder / place / (name + ".npy"),
+                       EncodeNpy(values, view.region.width, view.region.height, channels));
+  };
+  RETURN_IF_ERROR(save_png(view.color, folder));
+  RETURN_IF_ERROR(save_png(view.alpha, folder / "alpha"));
+  RETURN_IF_ERROR(save_npy(view.depth, "depth", 1));
+  return save_npy(view.normals, "normals", 3);
+}
+
+// Compressing a picture takes far longer than drawing it, so several are saved at once.
+class ViewSaver {
+ public:
+  ViewSaver(const RenderFlags& flags, size_t total) : flags_(flags), total_(total) {
+    progress_.Update("rendering", 0, total_);
+  }
+
+  absl::Status Add(const std::string& name, client::RenderedView view) {
+    RETURN_IF_ERROR(WaitUntilLeft(std::clamp(std::thread::hardware_concurrency(), 1u, 8u)));
+    // The report's own object, with the name put in front.
+    const std::string json =
+        absl::StrCat("{\"name\":", JsonString(name), ",", MessageToJson(view.report).substr(1));
+    saving_.push_back(
+        {json, std::async(std::launch::async, SaveView, std::move(view), flags_.folder, name)});
+    return absl::OkStatus();
+  }
+
+  absl::Status WaitUntilLeft(size_t count) {
+    while (saving_.size() > count) {
+      Saving oldest = std::move(saving_.front());
+      saving_.pop_front();
+      RETURN_IF_ERROR(oldest.status.get());
+      if (flags_.json) {
+        progress_.Clear();
+        absl::PrintF("%s\n", oldest.json);
+      }
+      progress_.Update("rendering", ++saved_, total_);
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  struct Saving {
+    std::string json;
+    std::future<absl::Status> status;
+  };
+
+  const RenderFlags& flags_;
+  const size_t total_;
+  size_t saved_ = 0;
+  std::deque<Saving> saving_;
+  ProgressBar progress_;
+};
+
+absl::Status SaveViews(const RenderFlags& flags, const client::Client& client,
+                       const v1::Scene& scene, std::span<const NamedCamera> cameras,
+                       size_t batch_size) {
+  ViewSaver saver(flags, cameras.size());
+  absl::Status status;
+  for (size_t first = 0; first < cameras.size() && status.ok(); first += batch_size) {
+    const auto batch = cameras.subspan(first, std::min(batch_size, cameras.size() - first));
+    status = client.Render(BatchRequest(flags, scene, batch), [&](client::RenderedView view) {
+      const std::string& name = batch[view.index].name;
+      return saver.Add(name, std::move(view));
+    });
+  }
+  status.Update(saver.WaitUntilLeft(0));
+  return status;
+}
+
+absl::Status RunRender(const RenderFlags& flags) {
+  ASSIGN_OR_RETURN(const client::Client client, flags.daemon.Connect());
+  ASSIGN_OR_RETURN(const v1::ListScenesResponse list, client.ListScenes());
+  ASSIGN_OR_RETURN(const v1::Scene scene, FindScene(list, flags.views.scene));
+  ASSIGN_OR_RETURN(const std::vector<NamedCamera> cameras, ChooseCameras(flags, scene));
+  constexpr uint32_t kViewsPerMessage = 10'000;  // Well inside gRPC's 4 MiB.
+  RETURN_IF_ERROR(SaveViews(flags, client, scene, cameras,
+                            std::clamp(list.max_batch_views(), 1u, kViewsPerMessage)));
+  if (!flags.json) {
+    absl::PrintF("Saved %d view%s in %s\n", cameras.size(), cameras.size() == 1 ? "" : "s",
+                 flags.folder.string());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Action DeclareRender(Flags flags) {
+  const auto values = std::make_shared<RenderFlags>();
+  flags.Text("-o,--output", &values->folder, "The folder to save in").ValueName("DIR").Required();
+  const Flag cameras = values->views.Declare(flags);
+  flags.Number("--orbit", &values->orbit, "Views around the scene, not its home view", 1, 100'000)
+      .Excludes(cameras);
+  flags.Choice("--depth-mode", &values->depth_mode, "Which depth a pixel has",
+               {{"median", v1::DEPTH_MODE_MEDIAN}, {"expected", v1::DEPTH_MODE_EXPECTED}});
+  flags.Choice(
+      "--display", &values->display, "What colour shows",
+      {{"color", v1::DISPLAY_COLOR}, {"depth", v1::DISPLAY_DEPTH}, {"detail", v1::DISPLAY_DETAIL}});
+  const auto set_background = [view = &values->views.view](const std::string& text) {
+    return ParseBackground(text, view->mutable_background());
+  };
+  flags.Custom("--background", set_background, "Each from 0 to 1").ValueName("R,G,B");
+  flags.Number("--near", &values->near, "Leave out splats nearer than this");
+  flags.Number("--far", &values->far, "Leave out splats farther than this; 0 is no limit");
+  const auto set_region = [region = &values->region](const std::string& text) {
+    return ParseRegion(text, region);
+  };
+  flags.Custom("--region", set_region, "Only this part of each view").ValueName("X,Y,WxH");
+  flags.Switch("--no-morph", &values->no_morph, "Do not blend between levels of detail");
+  flags.Switch("--json", &values->json, "Print a line of JSON for each view");
+  values->daemon.Declare(flags);
+  return [values] { return RunRender(*values); };
+}
+
+}  // namespace splatd

@@ -1,0 +1,37 @@
+// The flags that say what to draw, which `render` and `load` share.
+
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/cli/flags.h"
+#include "core/importers/cameras/cameras.h"
+#include "splatd/v1/render.pb.h"
+
+namespace splatd {
+
+struct ViewFlags {
+  std::string scene;
+  std::filesystem::path cameras_file;
+  int width = 0, height = 0;  // 0 without --size.
+  v1::View view;              // All but the camera.
+  v1::Encoding encoding = v1::ENCODING_UNSPECIFIED;
+  uint32_t jpeg_quality = 85;
+  std::vector<v1::Channel> channels = {v1::CHANNEL_COLOR};
+
+  // Returns --cameras, for other sources of cameras to exclude.
+  Flag Declare(Flags flags);
+  // The cameras of --cameras at --size. It prints the file's warnings.
+  absl::StatusOr<std::vector<NamedCamera>> ReadCameras() const;
+  // With everything but views.
+  v1::RenderRequest Request(const v1::Scene& of) const;
+};
+
+// Exactly `count` finite numbers, between any of `separators`. `example` is for the error.
+absl::StatusOr<std::vector<double>> ParseNumbers(const std::string& text, const char* separators,
+                                                 size_t count, const char* example);
+
+}  // namespace splatd
