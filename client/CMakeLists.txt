@@ -1,3 +1,3 @@
-foreach(folder library json splatctl examples)
+foreach(folder library json load splatctl examples)
   add_subdirectory(${folder})
 endforeach()

@@ -20,6 +20,7 @@ using Action = std::function<absl::Status()>;
 // On a running daemon:
 Action DeclareScenes(Flags flags);
 Action DeclareRender(Flags flags);
+Action DeclareLoad(Flags flags);
 Action DeclareStats(Flags flags);
 Action DeclareBudgets(Flags flags);
 Action DeclareLoadScene(Flags flags);

@@ -23,6 +23,7 @@ std::vector<Command> DaemonCommands() {
   return {
       {"scenes", DeclareScenes, "List the scenes"},
       {"render", DeclareRender, "Save exact pictures"},
+      {"load", DeclareLoad, "Measure frame rate and latency under many clients"},
       {"stats", DeclareStats, "Show memory use and totals"},
       {"budgets", DeclareBudgets, "Show the budgets, or change them until the next reload"},
       {"load-scene", DeclareLoadScene, "Add or replace a scene until the next reload"},

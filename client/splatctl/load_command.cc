@@ -1,0 +1,176 @@
+// splatctl load: measures a daemon under simulated clients.
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_split.h>
+
+#include <cstdio>
+
+#include "client/load/report.h"
+#include "client/splatctl/commands.h"
+#include "client/splatctl/daemon_flags.h"
+#include "client/splatctl/files.h"
+#include "client/splatctl/output.h"
+#include "client/splatctl/view_flags.h"
+#include "proto/convert.h"
+
+namespace splatd {
+namespace {
+
+struct LoadFlags {
+  DaemonFlags daemon;
+  ViewFlags views = {.encoding = v1::ENCODING_JPEG};
+  load::Workload workload;
+  bool render = false;
+  bool fly = false;
+  std::vector<Vec3d> waypoints;
+  double field_of_view = 60;
+  bool fixed_quality = false;
+  double max_megabits = 0;
+  bool ramp = false;
+  load::RampOptions ramp_options;
+  std::filesystem::path html_file;
+  bool json = false;
+};
+
+absl::Status ParseWaypoints(const std::string& text, std::vector<Vec3d>* waypoints) {
+  for (absl::string_view line : absl::StrSplit(text, absl::ByAnyChar("\r\n"))) {
+    line = line.substr(0, line.find('#'));
+    for (const auto point : absl::StrSplit(line, ';', absl::SkipWhitespace())) {
+      ASSIGN_OR_RETURN(const std::vector<double> xyz,
+                       ParseNumbers(std::string(point), ", \t", 3, "50,-3,60"));
+      waypoints->push_back({xyz[0], xyz[1], xyz[2]});
+    }
+  }
+  if (waypoints->size() < 2) return absl::InvalidArgumentError("a flight needs two waypoints");
+  return absl::OkStatus();
+}
+
+absl::StatusOr<load::CameraPath> ChoosePath(const LoadFlags& flags, const v1::Scene& scene) {
+  if (!flags.views.cameras_file.empty()) {
+    ASSIGN_OR_RETURN(const std::vector<NamedCamera> stops, flags.views.ReadCameras());
+    std::vector<Camera> cameras;
+    cameras.reserve(stops.size());
+    for (const NamedCamera& stop : stops) cameras.push_back(stop.camera);
+    return load::CameraPath::Loop(cameras);
+  }
+  const bool sized = flags.views.width > 0;
+  const Camera lens = load::Lens(sized ? flags.views.width : 1920,
+                                 sized ? flags.views.height : 1080, flags.field_of_view);
+  const Vec3d up = FromProto(scene.up());
+  if (!flags.waypoints.empty()) return load::CameraPath::Flight(flags.waypoints, up, lens);
+  if (flags.fly) return load::CameraPath::Across(FromProto(scene.bulk()), up, lens);
+  return load::CameraPath::Around(FromProto(scene.bulk()), up, lens);
+}
+
+absl::StatusOr<load::LoadPlan> MakeLoadPlan(const LoadFlags& flags) {
+  if (!flags.render &&
+      (flags.workload.batch > 1 || flags.views.channels != std::vector{v1::CHANNEL_COLOR})) {
+    return absl::InvalidArgumentError("--batch and --channels need --call render");
+  }
+  ASSIGN_OR_RETURN(const client::ClientOptions connection, flags.daemon.Resolve());
+  ASSIGN_OR_RETURN(const client::Client client, client::Client::Create(connection));
+  ASSIGN_OR_RETURN(const v1::ListScenesResponse list, client.ListScenes());
+  ASSIGN_OR_RETURN(const v1::Scene scene, FindScene(list, flags.views.scene));
+  ASSIGN_OR_RETURN(const load::CameraPath path, ChoosePath(flags, scene));
+
+  load::LoadPlan plan = {connection, flags.workload, path, flags.views.view};
+  if (flags.render) plan.render = flags.views.Request(scene);
+  plan.watch.set_scene(scene.name());
+  plan.watch.set_encoding(flags.views.encoding);
+  plan.watch.set_jpeg_quality(flags.views.jpeg_quality);
+  plan.watch.set_fixed_quality(flags.fixed_quality);
+  plan.watch.set_max_bits_per_second(static_cast<uint64_t>(flags.max_megabits * 1e6));
+  return plan;
+}
+
+absl::Status PrintReport(const LoadFlags& flags, const load::Report& report) {
+  if (flags.json) {
+    absl::PrintF("%s\n", load::JsonReport(report));
+  } else {
+    for (const auto& [label, value] : load::ReportRows(report)) {
+      absl::PrintF("%-14s %s\n", label, Printable(value));
+    }
+  }
+  std::fflush(stdout);
+  for (const std::string& warning : report.result.warnings) PrintWarning(warning);
+  if (!flags.html_file.empty()) {
+    RETURN_IF_ERROR(ReplaceFile(flags.html_file, load::HtmlReport(report)));
+  }
+
+  const load::Summary& total = report.result.total;
+  if (total.frames > 0) return absl::OkStatus();
+  if (total.errors == 0) return absl::DeadlineExceededError("no frame arrived in time");
+  const auto& [code, errors] = *total.errors_by_code.begin();
+  return {code, "no frame arrived: " + Printable(errors.first_message)};
+}
+
+absl::Status RunLoad(const LoadFlags& flags) {
+  ASSIGN_OR_RETURN(load::LoadPlan plan, MakeLoadPlan(flags));
+  const auto run = [&plan](int clients) {
+    plan.workload.clients = clients;
+    return load::RunLoadTest(plan, [clients](int second, const load::Summary& summary) {
+      if (second == 1) absl::FPrintF(stderr, "clients: %d\n%s\n", clients, load::LiveHeading());
+      absl::FPrintF(stderr, "%s\n", load::LiveLine(second, summary));
+    });
+  };
+  if (flags.ramp) {
+    ASSIGN_OR_RETURN(const load::Ramp ramp, load::RunRamp(flags.workload, flags.ramp_options, run));
+    return PrintReport(flags, {plan, ramp.best(), &ramp});
+  }
+  ASSIGN_OR_RETURN(const load::LoadResult result, run(flags.workload.clients));
+  return PrintReport(flags, {plan, result});
+}
+
+void DeclarePathFlags(Flags flags, Flag cameras, LoadFlags* values) {
+  const auto from_text = [values](const std::string& text) {
+    return ParseWaypoints(text, &values->waypoints);
+  };
+  const auto from_file = [from_text](const std::string& path) {
+    ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
+    return Annotate(from_text(text), path);
+  };
+  std::vector<Flag> sources = {
+      cameras,
+      flags.Choice("--path", &values->fly, "Around the scene, or across it",
+                   {{"orbit", false}, {"fly", true}}),
+      flags.Custom("--waypoints", from_text, "Fly straight through these points")
+          .ValueName("X,Y,Z;X,Y,Z..."),
+      flags.Custom("--waypoints-file", from_file, "The same, one to a line").ValueName("FILE")};
+  for (size_t i = 0; i < sources.size(); ++i) {
+    for (size_t j = 0; j < i; ++j) sources[i].Excludes(sources[j]);
+  }
+  flags.Number("--lap-seconds", &values->workload.lap_seconds, "Once along the path", 0.01, 1e6);
+  flags.Number("--fov", &values->field_of_view, "Horizontal, in degrees", 1, 170).Excludes(cameras);
+}
+
+}  // namespace
+
+Action DeclareLoad(Flags flags) {
+  constexpr int kMostClients = 1000;
+  constexpr double kDay = 86400;
+  const auto values = std::make_shared<LoadFlags>();
+  load::Workload& workload = values->workload;
+  flags.Number("--clients", &workload.clients, "Each has its own connection", 1, kMostClients);
+  flags.Number("--fps", &workload.fps, "Poses a second; for Render, 0 is back to back", 0, 10000);
+  flags.Number("--seconds", &workload.seconds, "How long to measure", 0.01, kDay);
+  flags.Number("--warmup", &workload.warmup_seconds, "Seconds before measuring", 0, kDay);
+  flags.Number("--settle", &workload.settle_seconds, "Most seconds to wait at the end", 0, kDay);
+  flags.Choice("--call", &values->render, "What to drive", {{"watch", false}, {"render", true}});
+  flags.Number("--batch", &workload.batch, "Views in each Render call", 1, 10000);
+  DeclarePathFlags(flags, values->views.Declare(flags), values.get());
+  flags.Switch("--fixed-quality", &values->fixed_quality, "Have Watch drop frames, not quality");
+  flags.Number("--max-mbps", &values->max_megabits, "Cap each session's Mbit/s", 0, 1e6);
+
+  const Flag ramp = flags.Switch("--ramp", &values->ramp, "Find the most clients carried");
+  load::RampOptions& limits = values->ramp_options;
+  flags.Number("--latency-limit", &limits.latency_limit_ms, "In ms, at p99").Needs(ramp);
+  flags.Number("--max-clients", &limits.max_clients, "Where to stop", 1, kMostClients).Needs(ramp);
+
+  flags.Text("--html", &values->html_file, "Save a page with plots").ValueName("FILE");
+  flags.Switch("--json", &values->json, "Print JSON");
+  values->daemon.Declare(flags);
+  return [values] { return RunLoad(*values); };
+}
+
+}  // namespace splatd
