@@ -40,7 +40,11 @@ Flag Flags::Custom(const std::string& names, Parser parse, const std::string& he
 }
 
 Flag Flags::Switch(const std::string& names, bool* value, const std::string& help) {
-  return Flag(app_->add_flag_callback(names, [value] { *value = true; }, help));
+  return Switch(names, [value] { *value = true; }, help);
+}
+
+Flag Flags::Switch(const std::string& names, std::function<void()> given, const std::string& help) {
+  return Flag(app_->add_flag_callback(names, std::move(given), help));
 }
 
 Flag Flags::ByteSize(const std::string& names, uint64_t* value, const std::string& help) {

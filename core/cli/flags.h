@@ -53,6 +53,7 @@ class Flags {
   // `parse` is called with each value given. Its error is shown after the flag's name.
   Flag Custom(const std::string& names, Parser parse, const std::string& help);
   Flag Switch(const std::string& names, bool* value, const std::string& help);
+  Flag Switch(const std::string& names, std::function<void()> given, const std::string& help);
   Flag ByteSize(const std::string& names, uint64_t* value, const std::string& help);
 
   // T is std::string or std::filesystem::path, or a std::optional or std::vector of one.

@@ -1,2 +1,15 @@
 add_subdirectory(io)
 add_subdirectory(cameras)
+
+splatd_library(importers
+  SOURCES axes.cc clean.cc grid.cc open.cc transform.cc
+          formats/compressed_ply.cc formats/decoder.cc formats/detect.cc formats/folder.cc
+          formats/gltf.cc formats/gltf_buffers.cc formats/hier.cc formats/manifest.cc formats/ply.cc
+          formats/ply_table.cc formats/sog.cc formats/sog_files.cc formats/splat.cc formats/spz.cc
+          formats/unpacker.cc
+  PRIVATE splatd_import_io Eigen3::Eigen PkgConfig::libwebp PkgConfig::libzip PkgConfig::libzstd
+          ZLIB::ZLIB)
+# Each file takes longer to read its headers than to compile.
+set_target_properties(splatd_importers PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+splatd_library(import_flags SOURCES import_flags.cc PUBLIC splatd_cli PRIVATE splatd_importers)

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "core/importers/import_options.h"
 #include "core/importers/splat_source.h"
@@ -18,5 +19,9 @@ namespace splatd {
 // nothing but the inputs and the grid.
 absl::StatusOr<std::unique_ptr<SplatSource>> OpenSources(
     std::span<const std::filesystem::path> paths, const ImportOptions& options = {});
+
+// Every file that the splats of `path` are read from.
+absl::StatusOr<std::vector<std::filesystem::path>> SourceFiles(const std::filesystem::path& path,
+                                                               const ImportOptions& options = {});
 
 }  // namespace splatd

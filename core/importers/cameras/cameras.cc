@@ -29,9 +29,7 @@ absl::StatusOr<fs::path> FindCameraFile(const fs::path& path) {
 
 absl::StatusOr<RawCameras> ReadCameraFile(const Input& input) {
   ASSIGN_OR_RETURN(const std::string head, input.Head(4096));
-  if (head.starts_with("version https://git-lfs")) {
-    return absl::InvalidArgumentError("a Git LFS pointer; run `git lfs pull` to get the file");
-  }
+  if (head.starts_with(kGitLfsSignature)) return GitLfsError();
   // Only their names tell the files of a COLMAP model apart.
   const fs::path stem = input.path().stem(), extension = input.path().extension();
   const bool binary = extension == ".bin";

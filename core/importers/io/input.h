@@ -81,6 +81,13 @@ T Load(const char* bytes, size_t index = 0) {
   return value;
 }
 
+// What a repository holds in place of a large file that was not fetched.
+inline constexpr std::string_view kGitLfsSignature = "version https://git-lfs";
+inline absl::Status GitLfsError() {
+  return absl::InvalidArgumentError(
+      "a Git LFS pointer, not the file itself; run `git lfs pull` in its repository");
+}
+
 // Text from a file, cut short and escaped, in quotes: fit for a message.
 std::string Quoted(std::string_view text);
 
