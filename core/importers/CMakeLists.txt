@@ -1,5 +1,6 @@
 add_subdirectory(io)
 add_subdirectory(cameras)
+add_subdirectory(synth)
 
 splatd_library(importers
   SOURCES axes.cc clean.cc grid.cc open.cc transform.cc
