@@ -16,6 +16,10 @@ using Action = std::function<absl::Status()>;
 // Each of these declares a command's flags and returns its action.
 
 // On scene files:
+Action DeclareBuild(Flags flags);
+Action DeclareSynth(Flags flags);
+Action DeclareInfo(Flags flags);
+Action DeclareVerify(Flags flags);
 
 // On a running daemon:
 Action DeclareScenes(Flags flags);

@@ -17,7 +17,14 @@ struct Command {
   const char* summary;
 };
 
-std::vector<Command> FileCommands() { return {}; }
+std::vector<Command> FileCommands() {
+  return {
+      {"build", DeclareBuild, "Make a scene file from captures"},
+      {"synth", DeclareSynth, "Make a scene file of a procedural town"},
+      {"info", DeclareInfo, "Show what a scene file holds"},
+      {"verify", DeclareVerify, "Check every page of a scene file"},
+  };
+}
 
 std::vector<Command> DaemonCommands() {
   return {

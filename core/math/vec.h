@@ -150,6 +150,12 @@ struct Box {
 using Boxf = Box<float>;
 using Boxd = Box<double>;
 
+template <typename T>
+constexpr int LongestAxis(const Box<T>& box) {
+  const Vec3<T> size = box.size();
+  return size.x >= Max(size.y, size.z) ? 0 : size.y >= size.z ? 1 : 2;
+}
+
 // A rectangle of pixels, from the top left.
 struct Rect {
   int x = 0, y = 0, width = 0, height = 0;

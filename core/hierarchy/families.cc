@@ -1,0 +1,137 @@
+#include "core/hierarchy/families.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace splatd {
+namespace {
+
+// A merge whose error is within this factor of its parent's is dissolved, and its children become
+// the parent's. It would be drawn over too short a range of distances to earn its bytes.
+constexpr float kDissolveRatio = 1.6f;
+
+constexpr size_t kLineBytes = 16 << 10;
+
+}  // namespace
+
+Branch FamilyWriter::InputBranch(uint32_t node) const {
+  return stride_ == format_.node_bytes() ? format_.GetBranch(Input(node)) : Branch{};
+}
+
+bool FamilyWriter::IsLeaf(uint32_t node) const {
+  return node < forest_.inputs() && InputBranch(node).children() == 0;
+}
+
+size_t FamilyWriter::CollectChildren(uint32_t node,
+                                     std::span<uint32_t, kMaxChildren> children) const {
+  const uint32_t inputs = forest_.inputs();
+  children[0] = node;
+  size_t count = 1;
+  while (count < kMaxChildren) {
+    uint32_t* coarsest = nullptr;
+    float error = forest_.errors[node] / kDissolveRatio;
+    for (uint32_t& child : children.first(count)) {
+      if (child < inputs || forest_.errors[child] < error) continue;
+      coarsest = &child;
+      error = forest_.errors[child];
+    }
+    if (coarsest == nullptr) break;
+    const auto [a, b] = forest_.merges[*coarsest - inputs];
+    *coarsest = a;
+    children[count++] = b;
+  }
+  return count;
+}
+
+// Writes the node's record but for its Branch, and the families beneath it. Also returns its SH.
+Branch FamilyWriter::WriteNode(uint32_t node, std::byte* record, ShArray& sh) {
+  if (node < forest_.inputs()) {
+    std::memcpy(record, Input(node), format_.leaf_bytes());
+    format_.GetSh(record, sh.data());
+    return InputBranch(node);
+  }
+  std::array<uint32_t, kMaxChildren> buffer;
+  const std::span children(buffer.data(), CollectChildren(node, buffer));
+  const auto leaves = std::ranges::partition(children, [&](uint32_t i) { return !IsLeaf(i); });
+  const auto weight = [&](uint32_t i) { return forest_.moments[i].weight; };
+
+  Branch branch = {.block = block_,
+                   .offset = static_cast<uint32_t>(families_.size()),
+                   .error = forest_.errors[node],
+                   .weight = weight(node)};
+  branch.descendants = children.size();
+  branch.inner = children.size() - leaves.size();
+  branch.leaves = leaves.size();
+  branch.heir = std::ranges::max_element(children, {}, weight) - children.begin();
+  families_.resize(families_.size() + format_.FamilyBytes(branch));
+
+  std::byte* next = &families_[branch.offset];
+  std::fill_n(sh.begin(), format_.sh_values(), 0);
+  for (const uint32_t child : children) {
+    ShArray child_sh;
+    const Branch beneath = WriteNode(child, next, child_sh);
+    if (beneath.children() > 0) format_.Put(beneath, next);
+    next += beneath.children() > 0 ? format_.node_bytes() : format_.leaf_bytes();
+    branch.descendants += beneath.descendants;
+    const float share = weight(child) / branch.weight;
+    for (int i = 0; i < format_.sh_values(); ++i) sh[i] += share * child_sh[i];
+  }
+  format_.Put(SplatOf(forest_.moments[node]), sh.data(), record);
+  return branch;
+}
+
+absl::StatusOr<std::span<const std::byte>> FamilyWriter::Reduce(const RecordArray& bucket,
+                                                                size_t survivors) {
+  const size_t count = bucket.size();
+  stride_ = bucket.stride();
+  inputs_.resize(count * stride_);
+  RETURN_IF_ERROR(bucket.Read(0, inputs_));
+
+  forest_.moments.clear();
+  forest_.errors.clear();
+  forest_.moments.reserve(2 * count);
+  for (uint32_t i = 0; i < count; ++i) {
+    const Branch branch = InputBranch(i);
+    Moments& moments = forest_.moments.emplace_back(MomentsOf(format_.GetSplat(Input(i))));
+    if (branch.children() > 0) moments.weight = branch.weight;
+    // Without SH, a colour below black is black from every side.
+    if (format_.sh_values() == 0) moments.color = Max(moments.color, {0, 0, 0});
+    forest_.errors.push_back(branch.error);
+  }
+  clusterer_.Cluster(forest_, survivors);
+
+  // WriteNode keeps pointers into it, so it must not move as it grows.
+  families_.clear();
+  families_.reserve(2 * count * format_.node_bytes());
+  survivors_.resize(forest_.roots.size() * format_.node_bytes());
+  block_ = tree_.NewBlock();
+  for (size_t i = 0; i < forest_.roots.size(); ++i) {
+    std::byte* const record = &survivors_[i * format_.node_bytes()];
+    ShArray sh;
+    format_.Put(WriteNode(forest_.roots[i], record, sh), record);
+  }
+  RETURN_IF_ERROR(tree_.Fill(block_, families_));
+  return survivors_;
+}
+
+FamilyReader::FamilyReader(const RecordFormat& format, const Spill& tree)
+    : format_(format),
+      tree_(tree),
+      line_room_(kLineBytes + kMaxChildren * format.node_bytes()),
+      tags_(kCacheBytes / line_room_, ~uint64_t{0}) {}
+
+absl::StatusOr<const std::byte*> FamilyReader::Read(const Branch& parent) {
+  lines_.resize(tags_.size() * line_room_);
+  const uint64_t line = parent.offset / kLineBytes, start = line * kLineBytes;
+  const uint64_t tag = uint64_t{parent.block} << 32 | line;
+  const size_t place = (parent.block * uint64_t{40503} + line) % tags_.size();
+  std::byte* const bytes = &lines_[place * line_room_];
+  if (tags_[place] != tag) {
+    const size_t size = Min(line_room_, tree_.Size(parent.block) - start);
+    RETURN_IF_ERROR(tree_.Read(parent.block, start, {bytes, size}));
+    tags_[place] = tag;
+  }
+  return bytes + (parent.offset - start);
+}
+
+}  // namespace splatd

@@ -1,0 +1,60 @@
+// The hierarchy in the spill: each inner node's children, side by side. See Branch.
+
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "core/hierarchy/cluster.h"
+#include "core/hierarchy/record.h"
+#include "core/hierarchy/spill.h"
+
+namespace splatd {
+
+// Clusters one bucket after another, and keeps its buffers in between.
+class FamilyWriter {
+ public:
+  FamilyWriter(const RecordFormat& format, Spill& tree) : format_(format), tree_(tree) {}
+
+  // Merges the bucket's records, which have Branches or not, down to at most `survivors` nodes.
+  // Writes all beneath those to the tree, and returns their records, with Branches. The bytes last
+  // until the next call.
+  absl::StatusOr<std::span<const std::byte>> Reduce(const RecordArray& bucket, size_t survivors);
+
+ private:
+  const std::byte* Input(uint32_t node) const { return &inputs_[node * stride_]; }
+  Branch InputBranch(uint32_t node) const;
+  bool IsLeaf(uint32_t node) const;
+  size_t CollectChildren(uint32_t node, std::span<uint32_t, kMaxChildren> children) const;
+  Branch WriteNode(uint32_t node, std::byte* record, ShArray& sh);
+
+  RecordFormat format_;
+  Spill& tree_;
+  Clusterer clusterer_;
+  Forest forest_;
+  size_t stride_ = 0;  // Of inputs_.
+  std::vector<std::byte> inputs_, families_, survivors_;
+  uint32_t block_ = 0;  // That families_ will fill.
+};
+
+// Reads families through a small cache. A subtree's families lie together, so most reads hit.
+class FamilyReader {
+ public:
+  static constexpr size_t kCacheBytes = 2 << 20;
+
+  FamilyReader(const RecordFormat& format, const Spill& tree);
+
+  const RecordFormat& format() const { return format_; }
+  // The records last until the next call.
+  absl::StatusOr<const std::byte*> Read(const Branch& parent);
+
+ private:
+  RecordFormat format_;
+  const Spill& tree_;
+  size_t line_room_;            // A line, and the rest of a family that starts at its end.
+  std::vector<uint64_t> tags_;  // Which block and line each place holds.
+  std::vector<std::byte> lines_;
+};
+
+}  // namespace splatd

@@ -1,0 +1,25 @@
+// The merge: one Gaussian that stands for several.
+
+#pragma once
+
+#include "core/math/morph.h"
+#include "core/math/splat.h"
+
+namespace splatd {
+
+// A mixture's weight, and its mean, covariance and colour by that weight. One cache line.
+struct alignas(64) Moments {
+  Vec3d mean;
+  Covariance covariance;
+  Vec3f color;
+  float weight;  // Opacity times area; above zero.
+};
+
+Moments MomentsOf(const Splat& splat);
+
+Moments Merge(const Moments& a, const Moments& b);
+
+// The splat with these moments. Its opacity is weight over area, and may be more than 1.
+Splat SplatOf(const Moments& moments);
+
+}  // namespace splatd

@@ -1,0 +1,22 @@
+// The build's last phase: from the hierarchy in the spill to pages in the scene file.
+
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <cstdint>
+
+#include "core/hierarchy/page_draft.h"
+#include "core/hierarchy/plan.h"
+#include "core/hierarchy/spill.h"
+#include "core/store/scene_writer.h"
+
+namespace splatd {
+
+// Writes the pages with no gaps, each after those beneath it, whatever the plan. Calls `advance`
+// with numbers of nodes written, on one thread at a time. Returns the root page.
+absl::StatusOr<PageRef> WritePages(PageSeed root, const RecordFormat& format, const Spill& tree,
+                                   const BuildPlan& plan, SceneWriter& writer,
+                                   absl::FunctionRef<void(uint64_t)> advance);
+
+}  // namespace splatd

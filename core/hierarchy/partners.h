@@ -1,0 +1,43 @@
+// Each node's cheapest partner to merge with, among its neighbours on the curve.
+
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/hierarchy/moments.h"
+
+namespace splatd {
+
+// The cost of merging a and b is an area:
+//
+//   D    = wa wb / (wa + wb) * (colour + kShapeCost * (1 - B) + kStackingCost)
+//   cost = sqrt(D * T)
+//
+// `colour` is the mean squared difference of their RGB, T the trace of the merged covariance, and B
+// the Bhattacharyya coefficient of the two Gaussians, each blurred by kShapeBlur * T.
+inline constexpr float kShapeCost = 0.1f;
+inline constexpr float kShapeBlur = 0.02f;
+// Even equal splats differ from their merge, because opacity saturates.
+inline constexpr float kStackingCost = 0.002f;
+
+// How far a node looks either way.
+inline constexpr int kPartnerWindow = 8;
+
+// A cost and a partner in one number that orders as the cost does. Equal costs go to the nearer
+// partner and then to the pair that starts at an even place, so that equal nodes all pair off.
+struct Choice {
+  static constexpr int32_t kPartnerBits = 0xff;
+
+  int32_t bits;  // From the top: the cost, the distance, an odd start, a partner that comes first.
+
+  float cost() const { return BitCast<float>(bits & ~kPartnerBits); }
+  int offset() const { return ((bits & kPartnerBits) >> 2) * ((bits & 1) != 0 ? -1 : 1); }
+};
+
+// Sets choices[i] for nodes[order[i]], of which there are at least two.
+void ChoosePartners(std::span<const Moments> nodes, std::span<const uint32_t> order,
+                    std::vector<Choice>& choices);
+
+}  // namespace splatd
