@@ -35,6 +35,9 @@ struct LaneSize {
   uint32_t pixels = 0;  // Counting whole bins.
 };
 
+// Live frames that can be on their way to an encoder at once.
+inline constexpr int kImageBuffers = 3;
+
 struct MemoryPlan {
   LaneSize live, exact;
   uint32_t pairs = 0;
@@ -48,6 +51,9 @@ struct MemoryPlan {
   uint64_t arena_bytes = 0;
 
   uint64_t host_cache_bytes = 0;  // What Budgets::host_bytes leaves for pages.
+
+  // Items in each of the two buffers that sort splats and then pairs, for either lane.
+  uint32_t sort_items() const { return Max(pairs, Max(live.splats, exact.splats)); }
 };
 
 // InvalidArgument, naming the budget and the least that would do, if one is too small to run.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/math/camera.h"
+#include "core/math/draw_params.h"
 #include "core/status.h"
 
 namespace splatd {
@@ -13,8 +14,6 @@ namespace splatd {
 // A node opens while its error covers more than tau pixels. Zero is full detail.
 inline constexpr float kDefaultTau = 0.8f;
 inline constexpr int kMaxImageSide = 16384;
-
-enum class Display : uint8_t { kColor, kDepth, kDetail };
 
 struct View {
   Camera camera;
@@ -30,12 +29,6 @@ struct View {
 
 // InvalidArgument, naming the field, unless `view` can be drawn.
 absl::Status ValidateView(const View& view);
-
-enum class DepthMode : uint8_t {
-  kNone,
-  kMedian,    // Of the splat at which transmittance falls to one half.
-  kExpected,  // The mean, by each splat's share of the pixel.
-};
 
 // A rectangle of a view, row by row.
 struct Picture {

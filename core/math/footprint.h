@@ -1,0 +1,87 @@
+// A splat on the screen, and the pixels that it can touch.
+
+#pragma once
+
+#include <cstdint>
+
+#include "core/math/draw_params.h"
+
+namespace splatd {
+
+inline constexpr float kMinAlpha = 1.0f / 255, kMaxAlpha = 0.99f;
+inline constexpr float kLog2MinAlpha = -7.99435344f;
+
+// At the offset (dx, dy) from its centre, log2(alpha) = log2(opacity) - (a dx + b dy)^2 - (c dy)^2.
+// Unlike the usual conic, this sum of squares has no cancellation, so it survives half precision.
+struct alignas(16) Footprint {
+  float x, y;  // In the whole image.
+  float a, b, c;
+  float depth;
+  uint32_t red_green, blue_opacity;  // Halves; the last is log2(opacity).
+
+  bool operator==(const Footprint&) const = default;
+  SPLATD_HD Vec3f color() const {
+    return {HalfToFloat(red_green), HalfToFloat(red_green >> 16), HalfToFloat(blue_opacity)};
+  }
+  SPLATD_HD float log2_opacity() const { return HalfToFloat(blue_opacity >> 16); }
+  // The sum of squares on the ellipse where alpha falls to kMinAlpha.
+  SPLATD_HD float edge() const { return Max(0.0f, log2_opacity() - kLog2MinAlpha); }
+};
+static_assert(sizeof(Footprint) == 32);
+
+// The bins of a region that a footprint's box touches, with both ends included.
+struct alignas(4) BinBox {
+  uint8_t left, top, right, bottom;
+
+  bool operator==(const BinBox&) const = default;
+  SPLATD_HD uint32_t width() const { return right - left + 1; }
+  SPLATD_HD uint32_t area() const { return width() * (bottom - top + 1); }
+};
+
+// The first and last pixel with its centre in [low, high], for values near the image.
+SPLATD_HD int FirstPixel(float low) {
+  return static_cast<int>(std::ceil(Clamp(low - 0.5f, -1e6f, 1e6f)));
+}
+SPLATD_HD int LastPixel(float high) {
+  return static_cast<int>(std::floor(Clamp(high - 0.5f, -1e6f, 1e6f)));
+}
+
+// One bit for each cell of the bin at (left, top) that the ellipse reaches, row by row.
+SPLATD_HD uint32_t CellMask(const Footprint& f, int left, int top) {
+  const float edge = f.edge(), radius = std::sqrt(edge);
+  const float half_height = radius / f.c, inverse_a = 1 / f.a;
+  // The ellipse reaches furthest right at this dy, and furthest left at its negative.
+  const float widest = -f.b * half_height / std::sqrt(f.b * f.b + f.c * f.c);
+  const float x = f.x - left, y = f.y - top;
+  uint32_t mask = 0;
+  for (int row = 0; row < kCellsDown; ++row) {
+    const float low = Max(row * kCellSize + 0.5f - y, -half_height);
+    const float high = Min((row + 1) * kCellSize - 0.5f - y, half_height);
+    const auto reach = [&](float dy, float side) {
+      dy = Clamp(dy, low, high);
+      return x + (side * std::sqrt(Max(0.0f, edge - f.c * dy * f.c * dy)) - f.b * dy) * inverse_a;
+    };
+    const int first = Max(0, FirstPixel(reach(-widest, -1)));
+    const int last = Min(kBinWidth - 1, LastPixel(reach(widest, 1)));
+    if (low <= high && first <= last) {
+      mask |= ((2u << last / kCellSize) - (1u << first / kCellSize)) << row * kCellsAcross;
+    }
+  }
+  return mask;
+}
+
+// A finished pixel: colour over the background, and alpha.
+SPLATD_HD uint32_t PackPixel(Vec3f color, float transmittance, Vec3f background) {
+  const auto byte = [](float v) {
+    return static_cast<uint32_t>(Clamp(v, 0.0f, 1.0f) * 255 + 0.5f);
+  };
+  color += background * transmittance;
+  return byte(color.x) | byte(color.y) << 8 | byte(color.z) << 16 | byte(1 - transmittance) << 24;
+}
+
+// A pixel is finished once less than this shows through: a quarter of an 8-bit step.
+inline constexpr float kMinTransmittance = 1.0f / 1024;
+// What lies behind a depth where less than this shows through counts as hidden.
+inline constexpr float kHiddenTransmittance = 1.0f / 64;
+
+}  // namespace splatd

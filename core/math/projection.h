@@ -1,0 +1,159 @@
+// From a row of a page to its footprint: the cut, morphing, EWA projection and shading.
+
+#pragma once
+
+#include "core/math/footprint.h"
+#include "core/math/morph.h"
+#include "core/math/page_view.h"
+#include "core/math/sh.h"
+
+namespace splatd {
+
+// The variance of the pixel filter, in square pixels.
+inline constexpr float kFilterVariance = 0.3f;
+
+// A false colour, from blue at 0 through green to red at 1.
+SPLATD_HD Vec3f Ramp(float t) {
+  const auto bump = [t](float at) { return Clamp(1.5f - std::fabs(4 * t - at), 0.0f, 1.0f); };
+  return {bump(3), bump(2), bump(1)};
+}
+
+struct Projected {
+  Footprint footprint;
+  BinBox bins;
+  uint32_t depth_key;
+  bool counted;
+};
+
+// A resident page as one view sees it.
+class PageProjector {
+ public:
+  SPLATD_HD PageProjector(const DrawParams& draw, const std::byte* bytes, uint32_t page_number)
+      : draw_(draw),
+        page_(bytes, draw.format),
+        number_(page_number),
+        origin_((page_.header().origin - draw.viewpoint.position).As<float>()),
+        parent_origin_((page_.header().parent_origin - draw.viewpoint.position).As<float>()) {}
+
+  SPLATD_HD const ArenaPage& page() const { return page_; }
+
+  // Of an entry or an inner node. An entry's is the same, bit for bit, as in the parent page.
+  SPLATD_HD float SlackOf(uint32_t row) const {
+    return Slack(OriginOf(row) + page_.Position(row), page_.Bound(row), draw_.tau_over_focal);
+  }
+
+  // Whether a node is drawn. `slacks` has SlackOf each entry and inner node, and `resident` a bit
+  // for each child page that may be opened into.
+  SPLATD_HD bool InCut(uint32_t row, const float* slacks, uint32_t resident) const {
+    const uint32_t parent = page_.Link(row) & ~kHeirBit;
+    if (parent != kNoParent && !(slacks[parent] < 1)) return false;
+    if (row >= page_.shape().parents() || !(slacks[row] < 1)) return true;
+    const uint32_t child = page_.ChildPage(row);
+    return child != kSamePage && (resident >> child & 1) == 0;
+  }
+
+  // Of a node in the cut. Returns false if it touches no pixel of the region or is not in the slab.
+  SPLATD_HD bool Project(uint32_t row, const float* slacks, Projected& out) const {
+    const bool merged = row < page_.shape().parents();
+    const uint32_t link = page_.Link(row), parent = link & ~kHeirBit;
+    const float progress = draw_.morph && parent != kNoParent
+                               ? MorphProgress(slacks[parent], merged ? slacks[row] : kInfinity)
+                               : 1;
+
+    const Row own = page_.RowAt(row);
+    const Vec3f position = origin_ + own.position;
+    Shape shape = ShapeOf(position, own.gaussian, merged, draw_.antialiased);
+    const bool inherits = progress < 1 && (link & kHeirBit) != 0;
+    Vec3f inherited = {0, 0, 0};
+    if (inherits) {
+      const Row from = page_.RowAt(parent);
+      const Vec3f start = OriginOf(parent) + from.position;
+      shape = MorphHeir(ShapeOf(start, from.gaussian, true, true), shape, progress);
+      inherited = Shade(page_, parent, from.gaussian.color, start);
+    } else if (progress < 1) {
+      shape = MorphSibling(shape, progress);
+    }
+
+    float log2_opacity = 0;
+    if (!Flatten(shape, out, log2_opacity)) return false;
+
+    Vec3f color = Shade(page_, row, own.gaussian.color, position);
+    if (inherits) color = Lerp(inherited, color, progress);
+    if (draw_.display != Display::kColor) color = FalseColor(row, out.footprint.depth, color);
+    out.footprint.red_green = PackHalves(color.x, color.y);
+    out.footprint.blue_opacity = PackHalves(color.z, log2_opacity);
+    return true;
+  }
+
+ private:
+  SPLATD_HD Vec3f OriginOf(uint32_t row) const {
+    return row < page_.shape().entries ? parent_origin_ : origin_;
+  }
+
+  // Every test is written so that a NaN fails it.
+  SPLATD_HD bool Flatten(const Shape& shape, Projected& out, float& log2_opacity) const {
+    const DrawParams& d = draw_;
+    const Vec3f t = d.to_camera * shape.position;
+    if (!(t.z > d.near && t.z <= d.far)) return false;
+    out.depth_key = DepthKey(t.z);
+    const uint64_t order = BlendOrder(out.depth_key, number_);
+    if (order < d.slab.first || order > d.slab.last) return false;
+
+    // The rows of the Jacobian, turned into the scene's axes.
+    const float inverse_z = 1 / t.z, slope_x = t.x * inverse_z, slope_y = t.y * inverse_z;
+    const Vec3f forward = d.to_camera.rows[2];
+    const Vec3f u = (d.to_camera.rows[0] - forward * Clamp(slope_x, d.min_slope_x, d.max_slope_x)) *
+                    (d.fx * inverse_z);
+    const Vec3f v = (d.to_camera.rows[1] - forward * Clamp(slope_y, d.min_slope_y, d.max_slope_y)) *
+                    (d.fy * inverse_z);
+    const Vec3f spread_u = shape.covariance * u;
+    const float xx = Max(0.0f, Dot(u, spread_u)), xy = Dot(v, spread_u);
+    const float yy = Max(0.0f, Dot(v, shape.covariance * v));
+    const float bare = Max(0.0f, xx * yy - xy * xy);
+    const float determinant = bare + kFilterVariance * (xx + yy + kFilterVariance);
+
+    float opacity = shape.opacity;
+    if (shape.filtered > 0) opacity *= Lerp(1.0f, std::sqrt(bare / determinant), shape.filtered);
+    if (!(opacity >= kMinAlpha && determinant < kInfinity)) return false;
+    log2_opacity = std::log2(Min(opacity, kMaxOpacity));
+
+    constexpr float kHalfLog2E = 0.72134752f;
+    const float reach_squared = (log2_opacity - kLog2MinAlpha) * (1 / kHalfLog2E);
+    const float height = yy + kFilterVariance;
+    const float half_width = std::sqrt(reach_squared * (xx + kFilterVariance));
+    const float half_height = std::sqrt(reach_squared * height);
+    const float x = d.fx * slope_x + d.cx, y = d.fy * slope_y + d.cy;
+    const int first_x = Max(0, FirstPixel(x - half_width)),
+              first_y = Max(0, FirstPixel(y - half_height));
+    const int left = Max(0, first_x - d.region.x), top = Max(0, first_y - d.region.y);
+    const int right = Min(d.region.width - 1, LastPixel(x + half_width) - d.region.x);
+    const int bottom = Min(d.region.height - 1, LastPixel(y + half_height) - d.region.y);
+    if (left > right || top > bottom) return false;
+
+    const float a = std::sqrt(kHalfLog2E * height / determinant);
+    out.footprint = {x, y, a, -a * xy / height, std::sqrt(kHalfLog2E / height), t.z, 0, 0};
+    out.bins = {static_cast<uint8_t>(left / kBinWidth), static_cast<uint8_t>(top / kBinHeight),
+                static_cast<uint8_t>(right / kBinWidth), static_cast<uint8_t>(bottom / kBinHeight)};
+    out.counted = first_x >= d.counted.x && first_x < d.counted.right() && first_y >= d.counted.y &&
+                  first_y < d.counted.bottom();
+    return true;
+  }
+
+  // Depth runs from red to blue. Detail shows source splats in grey, and merged nodes in a colour
+  // that repeats every eight doublings of their error.
+  SPLATD_HD Vec3f FalseColor(uint32_t row, float depth, Vec3f color) const {
+    if (draw_.display == Display::kDepth) {
+      return Ramp(1 - Clamp((std::log2(depth) - draw_.ramp_start) * draw_.ramp_scale, 0.0f, 1.0f));
+    }
+    const float grey = 0.35f + 0.2f * Min(3.0f, color.x + color.y + color.z);
+    if (row >= page_.shape().parents()) return {grey, grey, grey};
+    return Ramp(((page_.Bound(row).bits >> 23 & 7) + 0.5f) / 8) * grey;
+  }
+
+  const DrawParams& draw_;
+  ArenaPage page_;
+  uint32_t number_;
+  Vec3f origin_, parent_origin_;  // From the camera.
+};
+
+}  // namespace splatd

@@ -1,0 +1,68 @@
+#include "core/residency/page_table.h"
+
+#include <utility>
+
+namespace splatd {
+namespace {
+
+Slot SlotOf(const PageRecord& record) {
+  const auto flag = [](bool set, uint32_t bit) { return set ? bit : 0; };
+  return {.bounds = record.ref.bounds,
+          .scene = record.scene,
+          .page = record.page,
+          .unit = static_cast<uint32_t>(record.offset / kArenaUnit),
+          .flags = flag(record.known, Slot::kKnown) | flag(record.resident, Slot::kResident) |
+                   flag(record.evictable(), Slot::kEvictable) | flag(record.failed, Slot::kFailed)};
+}
+
+}  // namespace
+
+const PageRecord& PageTable::operator[](uint32_t slot) const {
+  static const PageRecord kFree;
+  return slot < entries_.size() ? entries_[slot].record : kFree;
+}
+
+PageRecord& PageTable::Edit(uint32_t slot) {
+  if (!std::exchange(entries_[slot].changed, true)) changed_.push_back(slot);
+  return entries_[slot].record;
+}
+
+uint32_t PageTable::Add(PageRecord record) {
+  uint32_t slot = size();
+  if (free_.empty()) {
+    entries_.emplace_back();
+  } else {
+    slot = free_.top();
+    free_.pop();
+  }
+  record.known = true;
+  Edit(slot) = std::move(record);
+  entries_[slot].fresh = true;
+  return slot;
+}
+
+void PageTable::Remove(uint32_t slot) {
+  Edit(slot) = {};
+  free_.push(slot);
+}
+
+void PageTable::RewriteAll() {
+  for (uint32_t slot = 0; slot < size(); ++slot) {
+    Edit(slot);
+    entries_[slot].fresh = true;
+  }
+}
+
+std::vector<SlotWrite> PageTable::TakeWrites() {
+  std::vector<SlotWrite> writes;
+  writes.reserve(changed_.size());
+  for (const uint32_t slot : changed_) {
+    Entry& entry = entries_[slot];
+    writes.push_back({SlotOf(entry.record), slot, entry.fresh});
+    entry.changed = entry.fresh = false;
+  }
+  changed_.clear();
+  return writes;
+}
+
+}  // namespace splatd

@@ -1,0 +1,66 @@
+// The host's side of the page table, and which slots a back end has yet to hear about.
+
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <queue>
+#include <vector>
+
+#include "core/residency/plan.h"
+
+namespace splatd {
+
+inline constexpr uint32_t kNoSlot = UINT32_MAX;
+
+// A page is known only if its parent is resident, so the resident pages of a scene form a tree
+// that includes its root, and every cut through them is whole.
+struct PageRecord {
+  PageRef ref;
+  uint32_t scene = 0, page = 0;
+  uint32_t parent = kNoSlot;
+  uint32_t bytes = 0;              // In the arena.
+  uint64_t offset = 0;             // If resident.
+  uint64_t placed_in = 0;          // The plan that last wrote its bytes.
+  std::vector<uint32_t> children;  // Their slots, if resident.
+  uint8_t resident_children = 0;
+  uint8_t depth = 0;
+  bool known = false, resident = false, pinned = false, failed = false;
+
+  bool evictable() const {
+    return resident && resident_children == 0 && !pinned && parent != kNoSlot;
+  }
+};
+
+class PageTable {
+ public:
+  // Slots that are or were in use. Lower slots are given out first, which keeps this small.
+  uint32_t size() const { return entries_.size(); }
+  uint32_t used() const { return entries_.size() - free_.size(); }
+
+  // A slot past size() reads as a free one.
+  const PageRecord& operator[](uint32_t slot) const;
+  // References stay valid for as long as the table.
+  PageRecord& Edit(uint32_t slot);
+
+  uint32_t Add(PageRecord record);
+  void Remove(uint32_t slot);
+
+  // For a back end that has lost its table.
+  void RewriteAll();
+  // Every change since the last call.
+  std::vector<SlotWrite> TakeWrites();
+
+ private:
+  struct Entry {
+    PageRecord record;
+    bool changed = false, fresh = false;
+  };
+
+  std::deque<Entry> entries_;
+  std::priority_queue<uint32_t, std::vector<uint32_t>, std::greater<>> free_;
+  std::vector<uint32_t> changed_;
+};
+
+}  // namespace splatd

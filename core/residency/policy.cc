@@ -1,0 +1,147 @@
+#include "core/residency/policy.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "core/byte_size.h"
+#include "core/residency/worth.h"
+
+namespace splatd {
+namespace {
+
+bool IsLoadable(const PageRecord& record) {
+  return record.known && !record.resident && !record.failed;
+}
+
+// Whether live views may take this much more.
+bool HasRoom(const Residency& residency, uint64_t bytes, uint32_t slots) {
+  const ResidencyLimits& limits = residency.limits();
+  const uint64_t headroom = Headroom(limits);
+  const uint64_t kept_free = headroom - std::min(headroom, residency.pinned_bytes());
+  return residency.arena().used() + bytes + kept_free <= limits.arena_bytes &&
+         residency.table().used() + slots <= limits.slots - limits.slots / 16;
+}
+
+}  // namespace
+
+uint64_t Headroom(const ResidencyLimits& limits) {
+  return std::min(limits.arena_bytes / 4, std::clamp(limits.arena_bytes / 16, kMiB, 32 * kMiB));
+}
+
+bool Evictor::EvictOne(uint32_t most) {
+  for (; !victims_.empty(); victims_ = victims_.subspan(1)) {
+    if (kWorthLimit - victims_.front().score > most) return false;
+    if (residency_.Evict(victims_.front().slot)) {
+      evicted_ = true;
+      return true;
+    }
+  }
+  return false;
+}
+
+Admission Admit(Residency& residency, const Feedback& feedback) {
+  Admission admission;
+  Evictor evictor(residency, feedback);
+  uint64_t bytes = 0;
+  uint32_t slots = 0;
+  for (const auto [slot, worth] : feedback[Shortlist::kWanted]) {
+    const PageRecord& record = residency.table()[slot];
+    if (!IsLoadable(record)) continue;
+    bytes += record.bytes;
+    slots += record.ref.shape.children;
+    while (!HasRoom(residency, bytes, slots) && evictor.EvictOne(worth - kWorthHysteresis)) {
+    }
+    if (!HasRoom(residency, bytes, slots)) {
+      if (worth >= kNeededWorth && !evictor.exhausted())
+        admission.refused_error = ErrorOfWorth(worth);
+      break;
+    }
+    // Where all the free bytes are slivers, compaction needs one real hole to start from.
+    if (admission.slots.empty() && residency.arena().largest_hole() < record.bytes &&
+        !residency.arena().has_retired()) {
+      evictor.EvictOne(kWorthLimit);
+    }
+    if (!IsLoadable(record)) continue;  // Its parent was a victim.
+    admission.reading |= !residency.Prefetch(slot);
+    admission.slots.push_back(slot);
+  }
+  return admission;
+}
+
+void LoadAdmitted(Residency& residency, const Admission& admission) {
+  for (const uint32_t slot : admission.slots) {
+    const PageRecord& record = residency.table()[slot];
+    if (!IsLoadable(record)) continue;
+    // Another view may have taken the room since.
+    if (!HasRoom(residency, record.bytes, record.ref.shape.children)) return;
+    // A page that fails is reported and marked, and the view stays coarser there.
+    const absl::StatusOr<Residency::Load> load = residency.LoadPage(slot);
+    if (load.ok() && *load == Residency::Load::kPlanFull) return;
+  }
+}
+
+// Each hole takes the pages that follow it, and so travels up the arena, joining those it meets.
+// One too small for that grows instead, as its neighbour goes wherever it fits.
+void Compact(Residency& residency) {
+  const Arena& arena = residency.arena();
+  if (arena.largest_hole() >= Headroom(residency.limits()) / 2) return;
+  const std::vector<std::pair<uint64_t, uint64_t>> holes(arena.holes().begin(),
+                                                         arena.holes().end());
+  for (const auto& [start, size] : holes) {
+    uint64_t to = start;
+    for (uint64_t from = start + size; arena.blocks().contains(from);) {
+      const auto [bytes, slot] = arena.blocks().at(from);
+      const auto hole = arena.holes().find(to);
+      const bool slides = hole != arena.holes().end() && hole->second >= bytes;
+      if (!slides && to != start) break;
+      const std::optional<uint64_t> target = slides ? to : arena.BestFit(bytes);
+      if (!target) break;
+      if (!residency.MovePage(slot, *target, Residency::Reason::kCompact)) return;
+      if (!slides) break;
+      to += bytes;
+      from += bytes;
+    }
+  }
+}
+
+void Reorder(Residency& residency, const Feedback& feedback) {
+  const std::vector<Candidate>& hot = feedback[Shortlist::kHot];
+  const std::vector<Candidate>& cold = feedback[Shortlist::kCold];
+  const Arena& arena = residency.arena();
+  for (size_t i = 0; i < std::min(hot.size(), cold.size()); ++i) {
+    const PageRecord& high = residency.table()[hot[i].slot];
+    const PageRecord& low = residency.table()[cold[i].slot];
+    if (!high.resident || !low.resident) continue;
+    // An eighth of the arena out of place is not worth a move.
+    const uint64_t hot_at = high.offset;
+    if (low.offset + arena.size() / 8 > hot_at) continue;
+    if (const auto to = arena.FirstFit(high.bytes, 0, (low.offset + hot_at) / 2)) {
+      residency.MovePage(hot[i].slot, *to, Residency::Reason::kReorder);
+    } else if (const auto away = arena.FirstFit(low.bytes, hot_at, arena.size())) {
+      residency.MovePage(cold[i].slot, *away, Residency::Reason::kReorder);
+    }
+  }
+}
+
+absl::StatusOr<bool> Shrink(Residency& residency, const Feedback& feedback) {
+  const Arena& arena = residency.arena();
+  Evictor evictor(residency, feedback);
+  while (!HasRoom(residency, 0, 0) && evictor.EvictOne(kWorthLimit)) {
+  }
+  if (evictor.exhausted()) return false;
+
+  while (!arena.blocks().empty()) {
+    const auto [offset, block] = *arena.blocks().rbegin();
+    if (offset + block.bytes <= arena.size()) break;
+    if (const std::optional<uint64_t> to = arena.BestFit(block.bytes)) {
+      if (!residency.MovePage(block.owner, *to, Residency::Reason::kCompact)) return false;
+    } else if (evictor.EvictOne(kWorthLimit) || arena.has_retired()) {
+      return false;
+    } else {
+      return absl::ResourceExhaustedError("the arena would not hold the scenes' root pages");
+    }
+  }
+  return true;
+}
+
+}  // namespace splatd

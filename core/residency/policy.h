@@ -1,0 +1,55 @@
+// Which pages to load, evict and move, given what the request pass found.
+
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/residency/residency.h"
+
+namespace splatd {
+
+// Live views leave this much of the arena free. An evicted page's bytes cannot be written until the
+// next plan, so uploads and moves go here meanwhile; exact renders stream their pages through it.
+uint64_t Headroom(const ResidencyLimits& limits);
+
+// Hands out victims, least valuable first.
+class Evictor {
+ public:
+  Evictor(Residency& residency, const Feedback& feedback)
+      : residency_(residency), victims_(feedback[Shortlist::kVictims]) {}
+
+  // Evicts the next victim, unless it is worth more than `most`.
+  bool EvictOne(uint32_t most);
+  // Whether victims ran out, so that the next request pass may find more.
+  bool exhausted() const { return victims_.empty() && evicted_; }
+
+ private:
+  Residency& residency_;
+  std::span<const Candidate> victims_;
+  bool evicted_ = false;
+};
+
+struct Admission {
+  std::vector<uint32_t> slots;  // To be loaded, best first.
+  bool reading = false;         // Whether any is not yet in the host cache.
+  // The pixels of error left by the best needed page that there is no room for, or 0.
+  float refused_error = 0;
+};
+
+// Makes room for as many wanted pages as are worth it, and starts reading them.
+Admission Admit(Residency& residency, const Feedback& feedback);
+// Loads those that have been read, as far as the plan has room.
+void LoadAdmitted(Residency& residency, const Admission& admission);
+
+// Closes holes, if none is large.
+void Compact(Residency& residency);
+// Moves hot pages toward the start of the arena and cold ones toward its end.
+void Reorder(Residency& residency, const Feedback& feedback);
+
+// One step toward emptying the part of the arena past a lowered limit, keeping the most valuable
+// pages. Returns whether it is empty; fails if not even the roots fit.
+absl::StatusOr<bool> Shrink(Residency& residency, const Feedback& feedback);
+
+}  // namespace splatd
