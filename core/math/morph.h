@@ -43,7 +43,7 @@ struct Shape {
 
 // The morph is over when the parent's slack has fallen by this much. Wider costs sharpness.
 inline constexpr float kMorphBand = 0.2f;
-inline constexpr float kMergedOpacityCap = 1.25f;
+inline constexpr float kMergedOpacityCap = 1.75f;
 static_assert(kMergedOpacityCap <= kMaxOpacity);
 
 SPLATD_HD Shape ShapeOf(Vec3f position, const Gaussian& gaussian, bool merged, bool antialiased) {
