@@ -4,9 +4,10 @@ target_link_libraries(splatctl PRIVATE splatd_cli)
 # Commands on scene files.
 splatd_library(file_commands
                SOURCES build_flags.cc scene_summary.cc
-                       build_command.cc info_command.cc synth_command.cc verify_command.cc
+                       build_command.cc export_command.cc info_command.cc synth_command.cc
+                       verify_command.cc
                PRIVATE splatd_cli splatd_daemon_commands splatd_hierarchy splatd_import_flags
-                       splatd_importers splatd_synth nlohmann_json::nlohmann_json)
+                       splatd_export splatd_importers splatd_synth nlohmann_json::nlohmann_json)
 target_compile_options(splatd_file_commands PRIVATE -O0) # The libraries do the work.
 target_link_libraries(splatctl PRIVATE splatd_file_commands)
 

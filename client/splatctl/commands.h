@@ -20,6 +20,7 @@ Action DeclareBuild(Flags flags);
 Action DeclareSynth(Flags flags);
 Action DeclareInfo(Flags flags);
 Action DeclareVerify(Flags flags);
+Action DeclareExport(Flags flags);
 
 // On a running daemon:
 Action DeclareScenes(Flags flags);

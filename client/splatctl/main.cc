@@ -23,6 +23,7 @@ std::vector<Command> FileCommands() {
       {"synth", DeclareSynth, "Make a scene file of a procedural town"},
       {"info", DeclareInfo, "Show what a scene file holds"},
       {"verify", DeclareVerify, "Check every page of a scene file"},
+      {"export", DeclareExport, "Write a scene file's splats as a standard PLY"},
   };
 }
 

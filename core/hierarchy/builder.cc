@@ -78,6 +78,7 @@ class SceneBuild {
               : absl::StrCat("all ", info.dropped, " splats of the input were dropped"));
     }
     ASSIGN_OR_RETURN(info.bulk, FindBulk(input.leaves));
+    info.bulk = source.info().bulk.value_or(info.bulk);
     return Level{std::move(spill), std::move(input.leaves)};
   }
 

@@ -14,3 +14,8 @@ splatd_library(importers
 set_target_properties(splatd_importers PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 splatd_library(import_flags SOURCES import_flags.cc PUBLIC splatd_cli PRIVATE splatd_importers)
+splatd_library(export SOURCES export.cc PUBLIC splatd_store PRIVATE absl::cleanup)
+
+splatd_library(build_cache SOURCES build_cache.cc PUBLIC splatd_hierarchy
+               PRIVATE splatd_import_io splatd_importers PkgConfig::libxxhash)
+target_compile_definitions(splatd_build_cache PRIVATE SPLATD_VERSION="${PROJECT_VERSION}")

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,7 @@ struct SourceInfo {
   int sh_degree = 0;
   Vec3d up = {0, -1, 0};
   bool antialiased = false;  // Trained with the opacity factor of the pixel filter.
+  std::optional<Boxd> bulk;  // What a first view should show, if the source knows.
 };
 
 // What reading has found so far.

@@ -175,7 +175,7 @@ absl::StatusOr<RawCameras> ReadColmap(const Input& cameras, const Input& images,
       Annotate((binary ? ReadBinaryPhotographs : ReadTextPhotographs)(images, photographs),
                images.path().filename()));
   // COLMAP writes them in the order of a hash table.
-  std::ranges::stable_sort(photographs, {}, &Photograph::name);
+  std::ranges::sort(photographs, {}, &Photograph::name);
 
   RawCameras raw;
   for (const auto& [pose, id, name] : photographs) {

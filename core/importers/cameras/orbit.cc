@@ -11,7 +11,7 @@ namespace {
 constexpr double kDegree = std::numbers::pi / 180;
 constexpr double kFieldOfView = 50;
 // Low enough to show fronts and a strip of horizon, high enough to show a plan.
-constexpr double kElevation = 20 * kDegree;
+constexpr double kElevation = 15 * kDegree;
 constexpr double kHomeAzimuth = 30 * kDegree;
 
 // How far the ellipsoid inscribed in `box` reaches from its centre along a unit vector.

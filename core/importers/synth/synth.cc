@@ -20,6 +20,8 @@ constexpr uint64_t kMaxLightPatches = 1'500'000;
 // A splat's standard deviation as a share of its patch: the least that leaves no pinholes.
 constexpr float kSpread = 0.66f;
 
+constexpr Boxd kTownBox = {{-130, -66, -95}, {120, 0, 105}};
+
 // Surface i gets the splats from the result's element i up to element i + 1.
 std::vector<uint64_t> ShareOut(const std::vector<Surface>& surfaces, uint64_t splats) {
   std::vector<double> sums = {0};
@@ -42,7 +44,7 @@ Quat Orientation(Vec3f across, Vec3f normal) {
 class TownSource : public SplatSource {
  public:
   explicit TownSource(const SynthOptions& options, uint32_t seed)
-      : info_{.count = options.splats, .sh_degree = options.sh_degree},
+      : info_{.count = options.splats, .sh_degree = options.sh_degree, .bulk = kTownBox},
         landscape_(seed),
         surfaces_(LayOutTown(landscape_, seed)),
         starts_(ShareOut(surfaces_, options.splats)),
