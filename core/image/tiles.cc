@@ -38,9 +38,9 @@ absl::Status UnpackTiles(ImageSpan packed, std::span<const TileRun> runs, int ti
     return absl::InvalidArgumentError(absl::StrCat("cannot unpack tiles of size ", tile_size,
                                                    " with ", packed.channels, " channels"));
   }
-  const TileGrid grid = {frame->width, frame->height, tile_size};
-  const TileGrid slots = {packed.width / tile_size * tile_size,
-                          packed.height / tile_size * tile_size, tile_size};
+  const TileLayout grid = {frame->width, frame->height, tile_size};
+  const TileLayout slots = {packed.width / tile_size * tile_size,
+                            packed.height / tile_size * tile_size, tile_size};
   if (CountTiles(runs) > slots.count()) {
     return absl::InvalidArgumentError(absl::StrCat(
         "a ", packed.width, "x", packed.height, " image cannot hold ", CountTiles(runs), " tiles"));

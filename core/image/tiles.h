@@ -12,7 +12,7 @@
 namespace splatd {
 
 // The tiles of an image, numbered row by row.
-struct TileGrid {
+struct TileLayout {
   int width = 0, height = 0;  // Of the image.
   int tile_size = kTileSize;
 
