@@ -79,6 +79,11 @@ SPLATD_HD uint32_t PackPixel(Vec3f color, float transmittance, Vec3f background)
   return byte(color.x) | byte(color.y) << 8 | byte(color.z) << 16 | byte(1 - transmittance) << 24;
 }
 
+// A finished pixel's depth, from the median or the weighted sum that blending left.
+SPLATD_HD float FinishDepth(DepthMode mode, float depth, float alpha) {
+  return mode == DepthMode::kExpected && alpha > 0 ? depth / alpha : depth;
+}
+
 // A pixel is finished once less than this shows through: a quarter of an 8-bit step.
 inline constexpr float kMinTransmittance = 1.0f / 1024;
 // What lies behind a depth where less than this shows through counts as hidden.

@@ -49,6 +49,18 @@ struct BlendStep {
   bool first_slab = true, last_slab = true;
 };
 
+// What a region and a picture have in common, and where that starts in each, in pixels.
+struct Overlap {
+  Rect rect;
+  size_t in_region, in_picture;
+};
+
+inline Overlap OverlapOf(const DrawParams& draw, const Rect& picture) {
+  const Rect r = Intersect(draw.region, picture);
+  return {r, static_cast<size_t>(r.y - draw.region.y) * draw.stride() + (r.x - draw.region.x),
+          static_cast<size_t>(r.y - picture.y) * picture.width + (r.x - picture.x)};
+}
+
 struct ImageRows {
   int image, width, top, rows;
 };

@@ -1,0 +1,93 @@
+// The sort and bin passes: one radix sort by depth, then a stable one by bin.
+
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <numeric>
+#include <utility>
+
+#include "core/cpu/passes.h"
+
+namespace splatd::cpu {
+namespace {
+
+constexpr size_t kStretch = 2048;  // Splats between two entries of Lane::pairs_before.
+
+// Sorts the first `count` items stably by the low `bits` of their keys.
+std::span<uint64_t> RadixSort(SortBuffers buffers, size_t count, int bits) {
+  constexpr int kDigitBits = 10;
+  const size_t parts = std::min<size_t>(tbb::this_task_arena::max_concurrency(), count / 16384 + 1);
+  std::vector<std::array<uint32_t, 1 << kDigitBits>> cursors(parts);
+  for (int shift = 32; shift < 32 + bits; shift += kDigitBits) {
+    const auto for_each_item = [&](auto visit) {
+      tbb::parallel_for(size_t{0}, parts, [&](size_t part) {
+        const size_t begin = count * part / parts, end = count * (part + 1) / parts;
+        for (const uint64_t item : buffers.items.subspan(begin, end - begin)) {
+          visit(item, cursors[part][item >> shift & ((1 << kDigitBits) - 1)]);
+        }
+      });
+    };
+    for (auto& part : cursors) part.fill(0);
+    for_each_item([](uint64_t, uint32_t& cursor) { ++cursor; });
+    uint32_t before = 0;
+    for (size_t digit = 0; digit < 1 << kDigitBits; ++digit) {
+      for (auto& part : cursors) before += std::exchange(part[digit], before);
+    }
+    for_each_item(
+        [out = buffers.spare.data()](uint64_t item, uint32_t& cursor) { out[cursor++] = item; });
+    std::swap(buffers.items, buffers.spare);
+  }
+  return buffers.items.first(count);
+}
+
+}  // namespace
+
+void SortByDepth(Lane& lane, SortBuffers buffers) {
+  size_t count = 0;
+  for (const Run& run : lane.runs.first(lane.totals.pages)) {
+    for (uint32_t i = run.first; i < run.first + run.count; ++i) {
+      buffers.items[count++] = uint64_t{lane.keys[i]} << 32 | i;
+    }
+  }
+  const std::span<const uint64_t> sorted = RadixSort(buffers, count, kDepthKeyBits);
+
+  lane.pairs_before.assign(DivideUp(count, kStretch) + 1, 0);
+  tbb::parallel_for(size_t{0}, lane.pairs_before.size() - 1, [&](size_t stretch) {
+    uint64_t pairs = 0;
+    for (size_t i = stretch * kStretch; i < std::min(count, (stretch + 1) * kStretch); ++i) {
+      lane.order[i] = static_cast<uint32_t>(sorted[i]);
+      pairs += lane.boxes[lane.order[i]].area();
+    }
+    lane.pairs_before[stretch + 1] = pairs;
+  });
+  std::partial_sum(lane.pairs_before.begin(), lane.pairs_before.end(), lane.pairs_before.begin());
+}
+
+std::span<const uint64_t> Bin(const Lane& lane, const DrawParams& draw, uint64_t first,
+                              uint64_t last, SortBuffers buffers) {
+  const uint64_t across = draw.bins_across();
+  tbb::parallel_for(size_t{0}, lane.pairs_before.size() - 1, [&](size_t stretch) {
+    uint64_t pair = lane.pairs_before[stretch];
+    const uint64_t end = std::min(last, lane.pairs_before[stretch + 1]);
+    for (size_t i = stretch * kStretch; pair < end && first < end; ++i) {
+      const uint32_t splat = lane.order[i];
+      const BinBox box = lane.boxes[splat];
+      if (pair + box.area() <= first) {
+        pair += box.area();
+        continue;
+      }
+      for (int y = box.top; y <= box.bottom; ++y) {
+        for (int x = box.left; x <= box.right; ++x, ++pair) {
+          if (pair >= first && pair < end)
+            buffers.items[pair - first] = (y * across + x) << 32 | splat;
+        }
+      }
+    }
+  });
+  return RadixSort(buffers, last - first, std::bit_width<uint32_t>(draw.bins() - 1));
+}
+
+}  // namespace splatd::cpu

@@ -1,0 +1,58 @@
+// The tiles pass: hash, compare, and pack what changed.
+
+#include <tbb/parallel_for.h>
+
+#include <cstring>
+
+#include "core/cpu/passes.h"
+
+namespace splatd::cpu {
+
+void PackTiles(const Lane& lane, const LiveJob& job, uint8_t* image, LiveResult& result) {
+  const TileGrid grid = {job.draw.region.width, job.draw.region.height};
+  const int stride = job.draw.stride();
+  const auto for_each_pixel = [&](int tile, auto visit) {
+    const int last_x = std::min(kTileSize, grid.width - tile % grid.across() * kTileSize) - 1;
+    for (int y = 0; y < kTileSize; ++y) {
+      const uint32_t* const row = &lane.pixels[grid.Source(tile, 0, y, stride)];
+      for (int x = 0; x < kTileSize; ++x) visit(x, y, row[std::min(x, last_x)]);
+    }
+  };
+
+  result.tile_hashes.resize(grid.tiles());
+  tbb::parallel_for(0, grid.tiles(), [&](int tile) {
+    uint64_t hash = 0;
+    for_each_pixel(
+        tile, [&](int x, int y, uint32_t rgba) { hash += HashPixel(rgba, y * kTileSize + x); });
+    result.tile_hashes[tile] = hash;
+  });
+
+  std::vector<uint32_t> changed;
+  for (uint32_t tile = 0; tile < result.tile_hashes.size(); ++tile) {
+    if (!job.tile_hashes.empty() && job.tile_hashes[tile] == result.tile_hashes[tile]) continue;
+    if (changed.empty() || changed.back() + 1 != tile) result.runs.push_back({tile, 0});
+    ++result.runs.back().count;
+    changed.push_back(tile);
+  }
+
+  if (grid.GoesWhole(changed.size())) {
+    tbb::parallel_for(0, grid.height, [&](size_t y) {
+      for (int x = 0; x < grid.width; ++x) {
+        std::memcpy(image + (y * grid.width + x) * 3, &lane.pixels[y * stride + x], 3);
+      }
+    });
+    return;
+  }
+  // Places left over in the last row are black.
+  const size_t across = grid.across();
+  tbb::parallel_for(size_t{0}, RoundUp(changed.size(), across), [&](size_t place) {
+    const bool used = place < changed.size();
+    for_each_pixel(used ? changed[place] : 0, [&](int x, int y, uint32_t rgba) {
+      rgba = used ? rgba : 0;
+      const size_t row = place / across * kTileSize + y;
+      std::memcpy(image + ((row * across + place % across) * kTileSize + x) * 3, &rgba, 3);
+    });
+  });
+}
+
+}  // namespace splatd::cpu
