@@ -1,0 +1,63 @@
+#include "server/config/budget_keys.h"
+
+#include <string>
+
+namespace splatd {
+namespace {
+
+absl::Status ApplySize(const char* key, bool is_set, const std::string& text, uint64_t* bytes) {
+  if (!is_set) return absl::OkStatus();
+  const absl::StatusOr<uint64_t> size = ParseByteSize(text);
+  if (size.ok()) *bytes = *size;
+  return Annotate(size.status(), absl::StrCat("budgets.", key));
+}
+
+std::string ExactSize(uint64_t bytes) {
+  std::string rounded = FormatByteSize(bytes);
+  return ParseByteSize(rounded).value_or(0) == bytes ? rounded : absl::StrCat(bytes, "B");
+}
+
+}  // namespace
+
+absl::StatusOr<Budgets> ApplyBudgetKeys(Budgets budgets, const v1::Budgets& keys) {
+  RETURN_IF_ERROR(ApplySize("device_memory", keys.has_device_memory(), keys.device_memory(),
+                            &budgets.device_bytes));
+  RETURN_IF_ERROR(
+      ApplySize("host_memory", keys.has_host_memory(), keys.host_memory(), &budgets.host_bytes));
+  RETURN_IF_ERROR(ApplySize("upload_per_frame", keys.has_upload_per_frame(),
+                            keys.upload_per_frame(), &budgets.upload_bytes_per_frame));
+  RETURN_IF_ERROR(ApplySize("move_per_frame", keys.has_move_per_frame(), keys.move_per_frame(),
+                            &budgets.move_bytes_per_frame));
+  if (keys.has_splats_per_frame()) budgets.splats_per_frame = keys.splats_per_frame();
+  if (keys.has_pairs_per_round()) budgets.pairs_per_round = keys.pairs_per_round();
+  if (keys.has_live_pixels()) budgets.live_pixels = keys.live_pixels();
+
+  if (!v1::Budgets::Precision_IsValid(keys.precision())) {
+    return absl::InvalidArgumentError("budgets.precision: must be HALF or FULL");
+  }
+  if (keys.has_precision()) {
+    budgets.precision = keys.precision() == v1::Budgets::HALF ? Precision::kHalf : Precision::kFull;
+  }
+  if (keys.max_sh_degree() > kMaxShDegree) {
+    return absl::InvalidArgumentError(absl::StrCat("budgets.max_sh_degree: ", keys.max_sh_degree(),
+                                                   " is not from 0 to ", kMaxShDegree));
+  }
+  if (keys.has_max_sh_degree()) budgets.max_sh_degree = keys.max_sh_degree();
+  return budgets;
+}
+
+v1::Budgets ToBudgetKeys(const Budgets& budgets) {
+  v1::Budgets keys;
+  keys.set_device_memory(ExactSize(budgets.device_bytes));
+  keys.set_host_memory(ExactSize(budgets.host_bytes));
+  keys.set_upload_per_frame(ExactSize(budgets.upload_bytes_per_frame));
+  keys.set_move_per_frame(ExactSize(budgets.move_bytes_per_frame));
+  keys.set_splats_per_frame(budgets.splats_per_frame);
+  keys.set_pairs_per_round(budgets.pairs_per_round);
+  keys.set_live_pixels(budgets.live_pixels);
+  keys.set_precision(budgets.precision == Precision::kHalf ? v1::Budgets::HALF : v1::Budgets::FULL);
+  keys.set_max_sh_degree(budgets.max_sh_degree);
+  return keys;
+}
+
+}  // namespace splatd

@@ -1,0 +1,92 @@
+#include "server/config/config_file.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <google/protobuf/io/tokenizer.h>
+
+#include <string>
+#include <vector>
+
+#include "server/config/text_file.h"
+
+namespace splatd {
+namespace {
+
+namespace pb = google::protobuf;
+
+struct FirstSyntaxError : pb::io::ErrorCollector {
+  void AddError(int at_line, int /*column*/, const std::string& what) override {
+    if (!message.empty()) return;
+    line = at_line;
+    message = what;
+  }
+
+  int line = 0;  // From 0.
+  std::string message;
+};
+
+void AnchorPaths(const std::filesystem::path& folder, v1::Config& config) {
+  const auto anchor = [&](std::string* path) {
+    if (!path->empty()) *path = folder / *path;
+  };
+  for (v1::SceneConfig& scene : *config.mutable_scenes()) anchor(scene.mutable_path());
+  for (std::string& path : *config.mutable_scene_folders()) anchor(&path);
+  for (v1::Token& token : *config.mutable_auth()->mutable_tokens()) anchor(token.mutable_file());
+  if (config.has_cache_folder()) anchor(config.mutable_cache_folder());
+  anchor(config.mutable_tls()->mutable_certificate_file());
+  anchor(config.mutable_tls()->mutable_key_file());
+  anchor(config.mutable_tls()->mutable_client_ca_file());
+}
+
+}  // namespace
+
+absl::StatusOr<ConfigFile> ConfigFile::Read(const std::filesystem::path& path) {
+  ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
+  ConfigFile file;
+  file.path_ = path;
+  FirstSyntaxError error;
+  pb::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&error);
+  parser.WriteLocationsTo(file.locations_.get());
+  if (!parser.ParseFromString(text, &file.config_) || !error.message.empty()) {
+    // The parser seldom names the key, so the line is shown.
+    const std::vector<absl::string_view> lines = absl::StrSplit(text, '\n');
+    const absl::string_view line = lines[std::clamp<size_t>(error.line, 0, lines.size() - 1)];
+    return absl::InvalidArgumentError(absl::StrCat(path.string(), ":", error.line + 1, ": ",
+                                                   absl::StripAsciiWhitespace(line).substr(0, 80),
+                                                   ": ", error.message));
+  }
+  AnchorPaths(path.parent_path(), file.config_);
+  return file;
+}
+
+absl::Status ConfigFile::Locate(const absl::Status& error, const v1::Config& flags) const {
+  const absl::string_view key = error.message().substr(0, error.message().find(':'));
+  const Locations* locations = locations_.get();
+  const pb::Descriptor* type = v1::Config::descriptor();
+  const pb::Message* overrides = &flags;
+  int line = -1;
+  for (const absl::string_view part : absl::StrSplit(key, '.')) {
+    const std::vector<std::string> words = absl::StrSplit(part, absl::ByAnyChar("[]"));
+    const pb::FieldDescriptor* field = type->FindFieldByName(words[0]);
+    int index = -1;
+    if (field == nullptr || (field->is_repeated() && !absl::SimpleAtoi(words.at(1), &index))) break;
+
+    type = field->message_type();
+    if (field->is_repeated()) {
+      overrides = nullptr;
+    } else if (overrides != nullptr && type != nullptr) {
+      overrides = &overrides->GetReflection()->GetMessage(*overrides, field);
+    } else if (overrides != nullptr && overrides->GetReflection()->HasField(*overrides, field)) {
+      return error;
+    }
+    line = std::max(line, locations->GetLocation(field, index).line);
+    if (type == nullptr) break;
+    locations = locations->GetTreeForNested(field, index);
+    if (locations == nullptr) break;
+  }
+  return line < 0 ? error : Annotate(error, absl::StrCat(path_.string(), ":", line + 1));
+}
+
+}  // namespace splatd

@@ -1,0 +1,180 @@
+#include "server/config/settings.h"
+
+#include <absl/strings/match.h>
+
+#include <set>
+#include <utility>
+
+#include "core/render/view.h"
+#include "server/config/budget_keys.h"
+#include "server/config/config_file.h"
+#include "server/config/text_file.h"
+#include "server/scheduler/scene_catalog.h"
+
+namespace splatd {
+namespace {
+
+constexpr double kMaxSeconds = 1e6;
+constexpr int kMaxThreads = 1024;
+constexpr int kMaxCalls = 10000;
+constexpr int kMaxBatchViews = 8000;  // About as many as fit in one message.
+
+absl::Status CheckNumbers(const v1::Config& config) {
+  const v1::Limits& limits = config.limits();
+  const v1::Timeouts& timeouts = config.timeouts();
+  struct Range {
+    const char* key;
+    double value, min, max;
+  };
+  const auto real = [](auto number) { return static_cast<double>(number); };
+  for (const auto& [key, value, min, max] : std::initializer_list<Range>{
+           {"backend", real(config.backend()), 0, v1::Config::Backend_MAX},
+           {"device", real(config.device()), 0, 1023},
+           {"default_tau", config.default_tau(), 0, 1000},
+           {"limits.sessions", real(limits.sessions()), 0, kMaxCalls},
+           {"limits.batches", real(limits.batches()), 0, kMaxCalls},
+           {"limits.megapixels_per_second", limits.megapixels_per_second(), 0, 1e6},
+           {"limits.image_side", real(limits.image_side()), 1, kMaxImageSide},
+           {"limits.batch_views", real(limits.batch_views()), 1, kMaxBatchViews},
+           {"limits.megabits_per_second", limits.megabits_per_second(), 0, 1e6},
+           {"threads.encode", real(config.threads().encode()), 0, kMaxThreads},
+           {"threads.read", real(config.threads().read()), 0, kMaxThreads},
+           {"threads.draw", real(config.threads().draw()), 0, kMaxThreads},
+           {"timeouts.keepalive_seconds", timeouts.keepalive_seconds(), 1, kMaxSeconds},
+           {"timeouts.idle_seconds", timeouts.idle_seconds(), 0, kMaxSeconds},
+           {"timeouts.drain_seconds", timeouts.drain_seconds(), 0, kMaxSeconds},
+           {"timeouts.watchdog_seconds", timeouts.watchdog_seconds(), 0, kMaxSeconds},
+           {"log.level", real(config.log().level()), 0, v1::Log::Level_MAX},
+           {"log.format", real(config.log().format()), 0, v1::Log::Format_MAX}}) {
+    if (!(value >= min && value <= max)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(key, ": ", value, " is not from ", min, " to ", max));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status NameScenes(v1::Config& config) {
+  std::set<std::string> names;
+  for (v1::SceneConfig& scene : *config.mutable_scenes()) {
+    const std::string key = absl::StrCat("scenes[", names.size(), "]");
+    if (scene.path().empty()) return absl::InvalidArgumentError(key + ": a scene needs a path");
+    if (scene.name().empty()) scene.set_name(DefaultSceneName(scene.path()));
+    RETURN_IF_ERROR(Annotate(ValidateSceneName(scene.name()), key + ".name"));
+    if (!names.insert(scene.name()).second) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(key, ".name: two scenes are named '", scene.name(),
+                       "'; rename a file, or give one a name in the config file"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckFolders(const v1::Config& config) {
+  for (int i = 0; i < config.scene_folders_size(); ++i) {
+    if (std::error_code error; !std::filesystem::is_directory(config.scene_folders(i), error)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("scene_folders[", i, "]: ", config.scene_folders(i), " is not a folder"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> ReadPem(const std::string& key, const std::string& path,
+                                    const std::string& label) {
+  if (path.empty()) return absl::InvalidArgumentError(key + ": TLS needs it");
+  absl::StatusOr<std::string> pem = ReadTextFile(path);
+  RETURN_IF_ERROR(Annotate(pem.status(), key));
+  if (!absl::StrContains(*pem, label + "-----") || absl::StrContains(*pem, "ENCRYPTED")) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(key, ": ", path, " holds no ", label, " in unencrypted PEM form"));
+  }
+  return pem;
+}
+
+absl::StatusOr<std::optional<TlsPem>> ReadTls(const v1::Tls& tls) {
+  if (tls.ByteSizeLong() == 0) return std::nullopt;
+  TlsPem pem;
+  ASSIGN_OR_RETURN(pem.certificate,
+                   ReadPem("tls.certificate_file", tls.certificate_file(), "CERTIFICATE"));
+  ASSIGN_OR_RETURN(pem.key, ReadPem("tls.key_file", tls.key_file(), "PRIVATE KEY"));
+  if (!tls.client_ca_file().empty()) {
+    ASSIGN_OR_RETURN(pem.client_ca,
+                     ReadPem("tls.client_ca_file", tls.client_ca_file(), "CERTIFICATE"));
+  }
+  return pem;
+}
+
+absl::StatusOr<Address> ParseAddressKey(const std::string& key, const std::string& text) {
+  absl::StatusOr<Address> address = ParseAddress(text);
+  RETURN_IF_ERROR(Annotate(address.status(), key));
+  return address;
+}
+
+}  // namespace
+
+v1::Config DefaultConfig() {
+  v1::Config config;
+  config.set_listen("127.0.0.1:50051");
+  config.set_default_tau(kDefaultTau);
+  *config.mutable_budgets() = ToBudgetKeys({});
+  v1::Limits& limits = *config.mutable_limits();
+  limits.set_sessions(64);
+  limits.set_batches(32);
+  limits.set_image_side(kMaxImageSide);
+  limits.set_batch_views(1024);
+  v1::Timeouts& timeouts = *config.mutable_timeouts();
+  timeouts.set_keepalive_seconds(20);
+  timeouts.set_idle_seconds(60);
+  timeouts.set_drain_seconds(20);
+  timeouts.set_watchdog_seconds(60);
+  return config;
+}
+
+std::string DefaultSceneName(const std::filesystem::path& path) {
+  std::error_code ignored;
+  const std::filesystem::path full = std::filesystem::absolute(path, ignored).lexically_normal();
+  if (!full.has_filename()) return full.parent_path().filename();
+  return std::filesystem::is_directory(full, ignored) ? full.filename() : full.stem();
+}
+
+absl::StatusOr<Settings> MakeSettings(v1::Config config) {
+  RETURN_IF_ERROR(CheckNumbers(config));
+  RETURN_IF_ERROR(NameScenes(config));
+  RETURN_IF_ERROR(CheckFolders(config));
+
+  Settings settings;
+  ASSIGN_OR_RETURN(settings.budgets, ApplyBudgetKeys({}, config.budgets()));
+  RETURN_IF_ERROR(
+      Annotate(PlanMemory(settings.budgets, /*device_encoder=*/false).status(), "budgets"));
+  ASSIGN_OR_RETURN(settings.listen, ParseAddressKey("listen", config.listen()));
+  if (!config.metrics().empty()) {
+    ASSIGN_OR_RETURN(settings.metrics, ParseAddressKey("metrics", config.metrics()));
+  }
+  ASSIGN_OR_RETURN(settings.tls, ReadTls(config.tls()));
+  ASSIGN_OR_RETURN(settings.authenticator, Authenticator::Create(config));
+  if (!settings.listen.loopback && !settings.authenticator.required() &&
+      !config.auth().allow_unauthenticated()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "listen: anyone who can reach ", config.listen(),
+        " could see every scene; set up auth.tokens or tls.client_ca_file, or say that you mean "
+        "it with auth.allow_unauthenticated or --allow-unauthenticated"));
+  }
+  settings.config = std::move(config);
+  return settings;
+}
+
+absl::StatusOr<Settings> LoadSettings(const ConfigSource& source) {
+  ConfigFile file;
+  if (!source.file.empty()) {
+    ASSIGN_OR_RETURN(file, ConfigFile::Read(source.file));
+  }
+  v1::Config config = DefaultConfig();
+  config.MergeFrom(file.config());
+  config.MergeFrom(source.flags);
+  absl::StatusOr<Settings> settings = MakeSettings(std::move(config));
+  if (!settings.ok()) return file.Locate(settings.status(), source.flags);
+  return settings;
+}
+
+}  // namespace splatd

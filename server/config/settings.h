@@ -1,0 +1,45 @@
+// The defaults, the config file and the flags, merged and checked.
+
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "core/render/budgets.h"
+#include "server/config/address.h"
+#include "server/config/auth.h"
+#include "splatd/v1/config.pb.h"
+
+namespace splatd {
+
+struct ConfigSource {
+  std::filesystem::path file;  // None if empty.
+  v1::Config flags;            // These win over the file; their scenes are added to its scenes.
+};
+
+struct TlsPem {
+  std::string certificate, key, client_ca;
+};
+
+struct Settings {
+  v1::Config config;  // Every key that has a default is set, and every scene has a name.
+  Budgets budgets;
+  Address listen;
+  std::optional<Address> metrics;
+  std::optional<TlsPem> tls;
+  Authenticator authenticator;
+};
+
+v1::Config DefaultConfig();
+
+// A mistake in the file is reported as "FILE:LINE: KEY: what is wrong".
+absl::StatusOr<Settings> LoadSettings(const ConfigSource& source);
+
+// Checks a complete config and reads the files that it names. An error begins with the key.
+absl::StatusOr<Settings> MakeSettings(v1::Config config);
+
+// "garden" for scenes/garden.gsh or for scenes/garden/.
+std::string DefaultSceneName(const std::filesystem::path& path);
+
+}  // namespace splatd

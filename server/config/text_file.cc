@@ -1,0 +1,29 @@
+#include "server/config/text_file.h"
+
+#include <absl/strings/match.h>
+#include <absl/strings/strip.h>
+
+#include <cerrno>
+#include <fstream>
+
+#include "core/byte_size.h"
+
+namespace splatd {
+
+absl::StatusOr<std::string> ReadTextFile(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text(kMiB + 1, '\0');
+  if (!file || file.read(text.data(), text.size()).bad()) {
+    return absl::ErrnoToStatus(errno, "cannot read " + path.string());
+  }
+  text.resize(file.gcount());
+  if (text.size() > kMiB) {
+    return absl::InvalidArgumentError(path.string() + " is over 1MiB; is it the right file?");
+  }
+  if (absl::StartsWith(text, "\xff\xfe") || absl::StartsWith(text, "\xfe\xff")) {
+    return absl::InvalidArgumentError(path.string() + " is in UTF-16; save it as UTF-8");
+  }
+  return std::string(absl::StripPrefix(text, "\xef\xbb\xbf"));
+}
+
+}  // namespace splatd

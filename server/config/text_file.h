@@ -1,0 +1,15 @@
+// The small text files that configure the daemon.
+
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "core/status.h"
+
+namespace splatd {
+
+// Without any byte-order mark. A file of over 1 MiB, or in UTF-16, is refused.
+absl::StatusOr<std::string> ReadTextFile(const std::filesystem::path& path);
+
+}  // namespace splatd

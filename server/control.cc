@@ -1,0 +1,160 @@
+#include "server/control.h"
+
+#include <google/protobuf/util/field_mask_util.h>
+#include <google/protobuf/util/message_differencer.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "server/config/budget_keys.h"
+#include "server/log.h"
+#include "server/scene_paths.h"
+
+namespace splatd {
+namespace {
+
+// Puts back into `next` the keys that are only read at the start, with a warning for each change.
+std::vector<std::string> KeepStartupKeys(const v1::Config& running, v1::Config& next) {
+  using google::protobuf::util::FieldMaskUtil;
+  FieldMaskUtil::MergeOptions replace;
+  replace.set_replace_message_fields(true);
+  std::vector<std::string> warnings;
+  for (const char* key :
+       {"listen", "metrics", "backend", "device", "threads", "tls", "timeouts.keepalive_seconds"}) {
+    google::protobuf::FieldMask mask;
+    mask.add_paths(key);
+    const v1::Config asked = next;
+    FieldMaskUtil::MergeMessageTo(running, mask, replace, &next);
+    if (!google::protobuf::util::MessageDifferencer::Equivalent(asked, next)) {
+      warnings.push_back(absl::StrCat(key, " has changed, which takes a restart"));
+    }
+  }
+  return warnings;
+}
+
+}  // namespace
+
+void ApplyLogSettings(const v1::Log& log) {
+  constexpr LogLevel kLevels[] = {LogLevel::kInfo, LogLevel::kDebug, LogLevel::kWarning,
+                                  LogLevel::kError};
+  ConfigureLog(kLevels[log.level()], log.format() == v1::Log::JSON);
+}
+
+Control::Control(ConfigSource source, Settings settings, Scheduler& scheduler,
+                 SceneCatalog& catalog)
+    : source_(std::move(source)),
+      scheduler_(scheduler),
+      catalog_(catalog),
+      settings_(std::make_shared<const Settings>(std::move(settings))) {}
+
+std::shared_ptr<const Settings> Control::settings() const {
+  const std::lock_guard lock(settings_mutex_);
+  return settings_;
+}
+
+std::vector<std::string> Control::SyncScenes() {
+  const std::lock_guard lock(change_mutex_);
+  return SyncScenesLocked();
+}
+
+absl::StatusOr<std::vector<std::string>> Control::Reload() {
+  const std::lock_guard lock(change_mutex_);
+  absl::StatusOr<std::vector<std::string>> warnings = ReloadLocked();
+  if (warnings.ok()) {
+    Log(LogLevel::kInfo, "reloaded the config");
+  } else {
+    Log(LogLevel::kError, "keeping the old config: ", warnings.status().message());
+  }
+  return warnings;
+}
+
+absl::StatusOr<std::vector<std::string>> Control::ReloadLocked() {
+  ASSIGN_OR_RETURN(Settings asked, LoadSettings(source_));
+  std::vector<std::string> warnings = KeepStartupKeys(settings()->config, asked.config);
+  // Checked again, or a new address could excuse dropping the tokens that guard the old one.
+  ASSIGN_OR_RETURN(Settings next, MakeSettings(std::move(asked.config)));
+  RETURN_IF_ERROR(ApplyBudgets(next.budgets));
+
+  ApplyLogSettings(next.config.log());
+  for (const std::string& warning : warnings) Log(LogLevel::kWarning, warning);
+  {
+    const std::lock_guard lock(settings_mutex_);
+    settings_ = std::make_shared<const Settings>(std::move(next));
+  }
+  std::ranges::move(SyncScenesLocked(), std::back_inserter(warnings));
+  return warnings;
+}
+
+std::vector<std::string> Control::SyncScenesLocked() {
+  const std::shared_ptr<const Settings> now = settings();
+  const auto& wanted = now->config.scenes();
+  for (const std::shared_ptr<const Scene>& scene : catalog_.List()) {
+    const auto is_it = [&](const v1::SceneConfig& entry) { return entry.name() == scene->name; };
+    if (std::none_of(wanted.begin(), wanted.end(), is_it) && catalog_.Unload(scene->name).ok()) {
+      Log(LogLevel::kInfo, "unloaded scene '", scene->name, "'");
+    }
+  }
+  std::vector<std::string> failures;
+  for (const v1::SceneConfig& scene : wanted) {
+    const absl::Status status = Load(scene.name(), scene.path(), true).status();
+    if (status.ok()) continue;
+    failures.push_back(absl::StrCat("cannot load scene '", scene.name(), "': ", status.message()));
+    Log(LogLevel::kError, failures.back());
+  }
+  return failures;
+}
+
+absl::Status Control::SetBudgets(const v1::Budgets& keys) {
+  const std::lock_guard lock(change_mutex_);
+  ASSIGN_OR_RETURN(const Budgets budgets, ApplyBudgetKeys(scheduler_.stats().budgets, keys));
+  return ApplyBudgets(budgets);
+}
+
+absl::Status Control::ApplyBudgets(const Budgets& budgets) {
+  if (budgets == scheduler_.stats().budgets) return absl::OkStatus();
+  RETURN_IF_ERROR(
+      scheduler_.Call([&](Renderer& renderer) { return renderer.SetBudgets(budgets); }));
+  Log(LogLevel::kInfo, "new budgets: ", FormatByteSize(budgets.device_bytes), " of device memory, ",
+      FormatByteSize(scheduler_.stats().plan.arena_bytes), " of it for pages, and ",
+      FormatByteSize(budgets.host_bytes), " of host memory");
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<const Scene>> Control::LoadScene(const std::string& path,
+                                                                std::string name) {
+  const std::lock_guard lock(change_mutex_);
+  ASSIGN_OR_RETURN(const std::filesystem::path found, FindInSceneFolders(settings()->config, path));
+  if (name.empty()) name = DefaultSceneName(path);
+  return Load(name, found, false);
+}
+
+absl::Status Control::UnloadScene(const std::string& name) {
+  const std::lock_guard lock(change_mutex_);
+  RETURN_IF_ERROR(catalog_.Unload(name));
+  Log(LogLevel::kInfo, "unloaded scene '", name, "'");
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<const Scene>> Control::Load(const std::string& name,
+                                                           const std::filesystem::path& source,
+                                                           bool unless_unchanged) {
+  const std::shared_ptr<const Settings> now = settings();
+  RETURN_IF_ERROR(ValidateSceneName(name));
+  ASSIGN_OR_RETURN(const std::filesystem::path path, SceneFileFor(now->config, source));
+  if (auto old = catalog_.Find(name); unless_unchanged && old.ok()) {
+    const Scene& scene = **old;
+    std::error_code ignored;
+    if (scene.path == path && scene.modified == std::filesystem::last_write_time(path, ignored) &&
+        scene.format == ArenaFormat(scene.info.format, scheduler_.stats().budgets)) {
+      return old;
+    }
+  }
+  ASSIGN_OR_RETURN(
+      std::shared_ptr<const Scene> scene,
+      catalog_.Load(name, path, now->config.direct_io() ? OsCache::kBypass : OsCache::kUse));
+  Log(LogLevel::kInfo, "loaded scene '", name, "': ", scene->info.splats, " splats in ",
+      path.string());
+  return scene;
+}
+
+}  // namespace splatd

@@ -1,0 +1,187 @@
+#include "server/daemon.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <thread>
+#include <utility>
+
+#include "server/device.h"
+#include "server/log.h"
+#include "server/rpc/listener.h"
+#include "server/rpc/replies.h"
+#include "server/scene_paths.h"
+#include "server/serving.h"
+#include "server/signals.h"
+
+namespace splatd {
+namespace {
+
+constexpr double kTickSeconds = 0.25;
+// For statuses that have been handed to gRPC to reach their clients.
+constexpr auto kLastWords = std::chrono::milliseconds(500);
+
+absl::Status WritePortFile(const std::filesystem::path& path, const std::string& text) {
+  const std::filesystem::path temporary = path.string() + ".partial";
+  std::error_code error;
+  if (std::ofstream(temporary) << text << std::flush) {
+    std::filesystem::rename(temporary, path, error);
+    if (!error) return absl::OkStatus();
+  }
+  return absl::ErrnoToStatus(error ? error.value() : errno, "cannot write " + path.string());
+}
+
+class Daemon {
+ public:
+  absl::Status Start(const ConfigSource& source, const std::filesystem::path& port_file) {
+    CatchReloadSignal();
+    RETURN_IF_ERROR(StartRenderer(source));
+    const std::shared_ptr<const Settings> settings = serving_->control.settings();
+    const int scenes = settings->config.scenes_size();
+    if (std::ssize(serving_->control.SyncScenes()) == scenes) {
+      if (scenes > 0) return absl::FailedPreconditionError("no scene could be loaded");
+      Log(LogLevel::kWarning, "there are no scenes yet; name some, or use `splatctl load-scene`");
+    }
+
+    std::string metrics;
+    if (std::optional<Address> address = settings->metrics) {
+      ASSIGN_OR_RETURN(address->port,
+                       serving_->metrics.Serve(*address, [this] { return StatsReply(*serving_); }));
+      metrics = address->ToString();
+      Log(LogLevel::kInfo, "metrics are at http://", metrics, "/metrics");
+    }
+    CatchStopSignals();
+    ASSIGN_OR_RETURN(listener_, Listener::Start(*serving_));
+    if (settings->config.auth().tokens_size() > 0 && !settings->tls && !settings->listen.loopback) {
+      Log(LogLevel::kWarning, "without TLS, tokens cross the network in the clear");
+    }
+    const std::string listen = listener_->address().ToString();
+    Log(LogLevel::kInfo, "serving on ", listen, settings->tls ? " with TLS" : "");
+    if (port_file.empty()) return absl::OkStatus();
+    return WritePortFile(port_file, absl::StrCat(listen, "\n", metrics, "\n"));
+  }
+
+  void Serve() {
+    WorkerPool reloader(1);  // A reload may take long, and this thread has to keep watch.
+    while (StopSignals() == 0) {
+      if (TakeReloadSignal()) reloader.Post([this] { serving_->control.Reload().IgnoreError(); });
+      WaitForSignal(KeepWatch());
+    }
+    Drain();
+  }
+
+ private:
+  absl::Status StartRenderer(const ConfigSource& source) {
+    ASSIGN_OR_RETURN(Settings settings, LoadSettings(source));
+    ApplyLogSettings(settings.config.log());
+    const int encoders = settings.config.threads().encode();
+    const int cores = std::thread::hardware_concurrency();
+    ASSIGN_OR_RETURN(
+        std::unique_ptr<Scheduler> scheduler,
+        Scheduler::Start({
+            .make_renderer = [&](auto wake) { return MakeRenderer(settings, std::move(wake)); },
+            .encode_threads = encoders > 0 ? encoders : std::clamp(cores / 2, 2, 16),
+            .on_fatal =
+                [this](const absl::Status& status) {
+                  device_error_ = status;
+                  device_lost_ = true;
+                  WakeMainThread();
+                },
+        }));
+    Log(LogLevel::kInfo, "splatd " SPLATD_VERSION " on ", scheduler->device_name());
+    for (const auto& line : DescribeMemory(scheduler->stats().plan, settings.config.limits())) {
+      Log(LogLevel::kInfo, line);
+    }
+    serving_ = std::make_unique<Serving>(std::move(scheduler), source, std::move(settings));
+    return absl::OkStatus();
+  }
+
+  // Looks for a lost device, a hung render thread and idle clients. Returns when to look again.
+  Time KeepWatch() {
+    if (device_lost_) Die(device_error_);
+    const v1::Timeouts timeouts = serving_->control.settings()->config.timeouts();
+    const double limit = timeouts.watchdog_seconds();
+    const double tick = limit > 0 ? std::min(kTickSeconds, limit / 2) : kTickSeconds;
+    const Time now = Clock::now();
+
+    // Counted in ticks, so that time for which the whole process was stopped is not held against
+    // it.
+    const Time step = serving_->scheduler->busy_since();
+    const double waited = std::min(tick, Seconds(now - std::exchange(last_watch_, now)));
+    stuck_seconds_ =
+        std::exchange(last_step_, step) == step && step != kNever ? stuck_seconds_ + waited : 0;
+    if (limit > 0 && stuck_seconds_ >= limit) {
+      Die(absl::UnavailableError(absl::StrCat(
+          "the render thread hangs: one step has taken over timeouts.watchdog_seconds, ", limit)));
+    }
+
+    if (timeouts.idle_seconds() > 0) {
+      serving_->calls.EndIdle(now - FromSeconds(timeouts.idle_seconds()));
+    }
+    return now + FromSeconds(tick);
+  }
+
+  // Sessions have no end of their own and lose nothing by moving, so they go first.
+  void TurnAway(const absl::Status& status) {
+    listener_->FailHealth();
+    serving_->calls.Refuse(status);
+    serving_->calls.EndAll(Job::Kind::kLive, status);
+  }
+
+  void Drain() {
+    const absl::Status status = absl::UnavailableError("splatd is shutting down");
+    const double seconds = serving_->control.settings()->config.timeouts().drain_seconds();
+    TurnAway(status);
+    Log(LogLevel::kInfo, "draining ", serving_->calls.Count(Job::Kind::kBatch), " batches");
+    const Time deadline = Clock::now() + FromSeconds(seconds);
+    while (!serving_->calls.WaitUntilEmpty(std::min(deadline, KeepWatch()))) {
+      if (Clock::now() >= deadline || StopSignals() > 1) break;
+    }
+    serving_->calls.EndAll(Job::Kind::kBatch, status);
+    listener_->Stop(Clock::now() + kLastWords);
+    Log(LogLevel::kInfo, "stopped");
+  }
+
+  // Nothing here may wait for the render thread, so nothing is destroyed.
+  [[noreturn]] void Die(const absl::Status& status) {
+    Log(LogLevel::kError, status.message(), "; exiting");
+    TurnAway(status);
+    serving_->calls.EndAll(Job::Kind::kBatch, status);
+    std::this_thread::sleep_for(kLastWords);
+    std::_Exit(1);
+  }
+
+  absl::Status device_error_;  // Set before device_lost_.
+  std::atomic<bool> device_lost_ = false;
+  std::unique_ptr<Serving> serving_;
+  std::unique_ptr<Listener> listener_;
+
+  Time last_watch_, last_step_ = kNever;
+  double stuck_seconds_ = 0;
+};
+
+}  // namespace
+
+absl::Status RunDaemon(const ConfigSource& source, const std::filesystem::path& port_file) {
+  Daemon daemon;
+  RETURN_IF_ERROR(daemon.Start(source, port_file));
+  daemon.Serve();
+  return absl::OkStatus();
+}
+
+absl::Status CheckConfig(const ConfigSource& source) {
+  ASSIGN_OR_RETURN(const Settings settings, LoadSettings(source));
+  ASSIGN_OR_RETURN(const MemoryPlan plan, ForeseePlan(settings));
+  for (const v1::SceneConfig& scene : settings.config.scenes()) {
+    RETURN_IF_ERROR(Annotate(CheckSceneSource(scene.path()), "scene '" + scene.name() + "'"));
+  }
+  std::puts("The config is valid.");
+  for (const std::string& line : DescribeMemory(plan, settings.config.limits())) {
+    std::puts(line.c_str());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace splatd

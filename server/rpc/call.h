@@ -1,0 +1,146 @@
+// The life of a call that waits for the render thread, on gRPC's callback API.
+
+#pragma once
+
+#include <grpcpp/support/server_callback.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "server/rpc/edge.h"
+
+namespace splatd {
+
+// gRPC, a worker, the scheduler and the daemon may each end a call, at any time. This sees to it
+// that it is finished once, never during a write, and that its job stops costing at once.
+//
+// gRPC holds it until OnDone. Workers hold it while they use it, which may be for longer.
+template <typename Reactor>
+class Call : public Reactor, public OpenCall {
+ public:
+  // Makes a call of type T and runs its `absl::Status Begin(shared_ptr<T>, arguments...)`.
+  template <typename T, typename... Arguments>
+  static Reactor* Start(Serving& serving, grpc::CallbackServerContext* context,
+                        Arguments... arguments) {
+    const auto call = std::make_shared<T>(serving, context);
+    call->held_by_grpc_ = call;
+    if (const absl::Status status = call->Begin(call, arguments...); !status.ok())
+      call->End(status);
+    return call.get();
+  }
+
+  void End(const absl::Status& status) override {
+    std::unique_lock lock(mutex_);
+    if (ending_) return;
+    ending_ = status;
+    if (job_ != nullptr) job_->Cancel();
+    if (!writing()) FinishNow(std::move(lock));
+  }
+
+  void EndIfIdle(Time deadline) override {
+    {
+      const std::lock_guard lock(mutex_);
+      if (std::min(write_began_, awaited_since_) >= deadline) return;
+    }
+    End(absl::DeadlineExceededError(
+        "the client has not read, acknowledged or sent a first pose within this daemon's "
+        "timeouts.idle_seconds"));
+    // No status can get past a message that is not being read.
+    const std::lock_guard lock(mutex_);
+    if (writing()) context_->TryCancel();
+  }
+
+  void OnCancel() override { End(absl::CancelledError("the client went away or ran out of time")); }
+  void OnDone() override { const std::shared_ptr<OpenCall> last = std::move(held_by_grpc_); }
+
+ protected:
+  Call(const char* method, Serving& serving, grpc::CallbackServerContext* context)
+      : serving_(serving), context_(context), method_(method) {}
+
+  // Counts the call against `limit` and gives its job to the scheduler.
+  absl::Status Open(Job::Kind kind, uint32_t limit, std::shared_ptr<Job> job) {
+    job_ = job;
+    RETURN_IF_ERROR(serving_.calls.Add(kind, limit, held_by_grpc_));
+    serving_.scheduler->Add(std::move(job));
+    return absl::OkStatus();
+  }
+
+  bool writing() const { return write_began_ != kNever; }
+
+  void FinishNow(std::unique_lock<std::mutex> lock) {
+    const absl::Status status = *ending_;
+    lock.unlock();
+    // First, so that a client that calls again as soon as it hears finds the room.
+    serving_.calls.Remove(this);
+    this->Finish(Conclude(serving_, method_, status));
+  }
+
+  Serving& serving_;
+  grpc::CallbackServerContext* const context_;  // Valid until it is finished.
+
+  std::mutex mutex_;
+  std::optional<absl::Status> ending_;
+  Time write_began_ = kNever;
+  Time awaited_since_ = kNever;  // Of a message that the client owes.
+
+ private:
+  const char* const method_;
+  std::shared_ptr<OpenCall> held_by_grpc_;
+  std::shared_ptr<Job> job_;
+};
+
+// A call whose replies come from workers in numbered groups, and are written in order.
+template <typename Reactor, typename Message>
+class StreamingCall : public Call<Reactor> {
+ public:
+  void OnWriteDone(bool ok) override {
+    if (!ok) this->OnCancel();
+    std::unique_lock lock(this->mutex_);
+    this->write_began_ = kNever;
+    if (this->ending_) {
+      groups_.clear();
+      return this->FinishNow(std::move(lock));
+    }
+    if (++next_message_ == groups_.begin()->second.size()) {
+      groups_.erase(next_group_++);
+      next_message_ = 0;
+      OnGroupWritten();
+    }
+    WriteNext(std::move(lock));
+  }
+
+ protected:
+  using Call<Reactor>::Call;
+
+  // Groups are numbered from 1, and none is empty.
+  void Write(uint64_t group, std::vector<Message> messages) {
+    std::unique_lock lock(this->mutex_);
+    if (this->ending_) return;
+    groups_.emplace(group, std::move(messages));
+    if (!this->writing()) WriteNext(std::move(lock));
+  }
+
+  virtual void OnGroupWritten() = 0;
+
+ private:
+  void WriteNext(std::unique_lock<std::mutex> lock) {
+    const auto group = groups_.find(next_group_);
+    if (group == groups_.end()) return;
+    const Message* message = &group->second[next_message_];
+    this->write_began_ = Clock::now();
+    lock.unlock();  // gRPC copies the message, and may write to the socket, on this thread.
+    this->StartWrite(message);
+  }
+
+  std::map<uint64_t, std::vector<Message>> groups_;
+  uint64_t next_group_ = 1;
+  size_t next_message_ = 0;
+};
+
+}  // namespace splatd

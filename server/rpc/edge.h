@@ -1,0 +1,18 @@
+// What every call passes on its way in and out.
+
+#pragma once
+
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/status.h>
+
+#include "server/serving.h"
+
+namespace splatd {
+
+absl::StatusOr<Rights> Authenticate(const grpc::ServerContextBase& context,
+                                    const Settings& settings);
+
+// Counts and logs the end of a call, and returns `status` as gRPC takes it.
+grpc::Status Conclude(Serving& serving, const char* method, const absl::Status& status);
+
+}  // namespace splatd

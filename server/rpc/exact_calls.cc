@@ -1,0 +1,116 @@
+// Render and Pick: each is one batch.
+
+#include <grpcpp/impl/codegen/proto_utils.h>
+
+#include "server/rpc/call.h"
+#include "server/rpc/replies.h"
+#include "server/rpc/requests.h"
+#include "server/rpc/services.h"
+
+namespace splatd {
+namespace {
+
+using RenderReactor = grpc::ServerWriteReactor<grpc::ByteBuffer>;
+
+// Twice what a view with every field set takes, and room for the rest of the request.
+constexpr size_t kMaxViewBytes = 400, kMaxOtherBytes = 4096;
+
+absl::StatusOr<v1::RenderRequest> ReadRenderRequest(grpc::ByteBuffer bytes,
+                                                    const v1::Limits& limits) {
+  // Parsed, a request of many empty views would take fifty times its size.
+  if (bytes.Length() > limits.batch_views() * kMaxViewBytes + kMaxOtherBytes) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the request has ", bytes.Length(),
+        " bytes, too many for this daemon's limits.batch_views of ", limits.batch_views()));
+  }
+  v1::RenderRequest request;
+  if (!grpc::SerializationTraits<v1::RenderRequest>::Deserialize(&bytes, &request).ok()) {
+    return absl::InvalidArgumentError("the request is not a RenderRequest");
+  }
+  return request;
+}
+
+class RenderCall final : public StreamingCall<RenderReactor, grpc::ByteBuffer>, public BatchSink {
+ public:
+  RenderCall(Serving& serving, grpc::CallbackServerContext* context)
+      : StreamingCall("Render", serving, context) {}
+
+  absl::Status Begin(const std::shared_ptr<RenderCall>& self, const grpc::ByteBuffer* bytes) {
+    const std::shared_ptr<const Settings> settings = serving_.control.settings();
+    const v1::Config& config = settings->config;
+    ASSIGN_OR_RETURN(const Rights rights, Authenticate(*context_, *settings));
+    ASSIGN_OR_RETURN(const v1::RenderRequest request, ReadRenderRequest(*bytes, config.limits()));
+    ASSIGN_OR_RETURN(const auto scene, ResolveScene(serving_.catalog, rights, request.scene()));
+    ASSIGN_OR_RETURN(BatchRequest batch, ParseBatch(request, scene, config));
+    render_settings_ = SettingsReply(*scene, *serving_.scheduler);
+    batch_ = std::make_shared<Batch>(*serving_.scheduler, std::move(batch), self);
+    return Open(Job::Kind::kBatch, config.limits().batches(), batch_);
+  }
+
+  void Send(EncodedStrip strip) override {
+    serving_.metrics.OnStrip(strip);
+    const uint64_t number = strip.number;
+    std::vector<grpc::ByteBuffer> bytes(1);
+    bool own_buffer = false;
+    if (!grpc::SerializationTraits<v1::RenderResponse>::Serialize(
+             StripReply(std::move(strip), render_settings_), bytes.data(), &own_buffer)
+             .ok()) {
+      return End(absl::InternalError("cannot serialize a reply"));
+    }
+    Write(number, std::move(bytes));
+  }
+
+  void End(const absl::Status& status) override { StreamingCall::End(status); }
+
+ private:
+  void OnGroupWritten() override { batch_->OnWritten(); }
+
+  v1::RenderSettings render_settings_;
+  std::shared_ptr<Batch> batch_;
+};
+
+class PickCall final : public Call<grpc::ServerUnaryReactor>, public BatchSink {
+ public:
+  PickCall(Serving& serving, grpc::CallbackServerContext* context)
+      : Call("Pick", serving, context) {}
+
+  absl::Status Begin(const std::shared_ptr<PickCall>& self, const v1::PickRequest* request,
+                     v1::PickResponse* response) {
+    const std::shared_ptr<const Settings> settings = serving_.control.settings();
+    ASSIGN_OR_RETURN(const Rights rights, Authenticate(*context_, *settings));
+    ASSIGN_OR_RETURN(const auto scene, ResolveScene(serving_.catalog, rights, request->scene()));
+    ASSIGN_OR_RETURN(BatchRequest batch, ParseBatch(*request, scene, settings->config));
+    camera_ = batch.views.front().view.camera;
+    response_ = response;
+    return Open(Job::Kind::kBatch, settings->config.limits().batches(),
+                std::make_shared<Batch>(*serving_.scheduler, std::move(batch), self));
+  }
+
+  void Send(EncodedStrip strip) override {
+    {
+      const std::lock_guard lock(mutex_);
+      if (!ending_) *response_ = PickReply(strip, camera_);
+    }
+    End(absl::OkStatus());
+  }
+
+  void End(const absl::Status& status) override { Call::End(status); }
+
+ private:
+  Camera camera_;
+  v1::PickResponse* response_ = nullptr;  // Valid until it is finished.
+};
+
+}  // namespace
+
+RenderReactor* StartRender(Serving& serving, grpc::CallbackServerContext* context,
+                           const grpc::ByteBuffer* request) {
+  return RenderCall::Start<RenderCall>(serving, context, request);
+}
+
+grpc::ServerUnaryReactor* StartPick(Serving& serving, grpc::CallbackServerContext* context,
+                                    const v1::PickRequest* request, v1::PickResponse* response) {
+  return PickCall::Start<PickCall>(serving, context, request, response);
+}
+
+}  // namespace splatd

@@ -1,0 +1,224 @@
+#include "server/rpc/replies.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "proto/convert.h"
+#include "server/config/budget_keys.h"
+
+namespace splatd {
+namespace {
+
+// The protocol's enums are in the same order as ours, after a first value that means unspecified.
+template <typename To, typename From>
+constexpr To Specified(From value) {
+  return static_cast<To>(static_cast<int>(value) + 1);
+}
+static_assert(Specified<v1::Encoding>(Encoding::kJpeg) == v1::ENCODING_JPEG &&
+              Specified<v1::PixelFormat>(PixelFormat::kFloat32x3) == v1::PIXEL_FORMAT_FLOAT32X3 &&
+              Specified<v1::Channel>(Channel::kNormals) == v1::CHANNEL_NORMALS);
+
+void SetImage(EncodedImage image, v1::Image* out) {
+  out->set_encoding(Specified<v1::Encoding>(image.encoding));
+  out->set_format(Specified<v1::PixelFormat>(image.format));
+  out->set_width(image.width);
+  out->set_height(image.height);
+  out->set_data(std::move(image.data));
+}
+
+void SetPasses(const PassTimes& passes, google::protobuf::RepeatedPtrField<v1::PassTime>* out) {
+  for (size_t i = 0; i < kPassNames.size(); ++i) {
+    v1::PassTime* pass = out->Add();
+    pass->set_name(kPassNames[i]);
+    pass->set_ms(passes.ms[i]);
+  }
+}
+
+template <typename Report>
+void SetTiming(const Report& report, v1::Timing* out) {
+  out->set_queue_ms(report.queue_ms);
+  out->set_draw_ms(report.draw_ms);
+  out->set_encode_ms(report.encode_ms);
+  SetPasses(report.passes, out->mutable_passes());
+}
+
+void SetMemory(const SchedulerStats& stats, v1::MemoryUse* out) {
+  const auto set = [](uint64_t used, uint64_t budget, v1::MemoryTier* tier) {
+    tier->set_used_bytes(used);
+    tier->set_budget_bytes(budget);
+  };
+  const ResidencyStats& residency = stats.renderer.residency;
+  set(stats.renderer.device_bytes, stats.budgets.device_bytes, out->mutable_device());
+  set(residency.arena_used_bytes, residency.arena_bytes, out->mutable_arena());
+  set(residency.host_used_bytes, residency.host_cache_bytes, out->mutable_host());
+}
+
+void SetPages(const ResidencyStats& stats, v1::PageStats* out) {
+  out->set_resident(stats.resident_pages);
+  out->set_pinned(stats.pinned_pages);
+  out->set_loaded(stats.pages_loaded);
+  out->set_compressed(stats.pages_compressed);
+  out->set_evicted(stats.pages_evicted);
+  out->set_moved(stats.pages_moved);
+  out->set_reordered(stats.pages_reordered);
+  out->set_host_hits(stats.host_hits);
+  out->set_read_retries(stats.read_retries);
+  out->set_read_failures(stats.read_failures);
+  out->set_bytes_loaded(stats.bytes_loaded);
+  out->set_bytes_uploaded(stats.bytes_uploaded);
+  out->set_bytes_moved(stats.bytes_moved);
+}
+
+double Saturation(const v1::GetStatsResponse& stats, const v1::Limits& limits) {
+  const auto share = [](double used, double limit) { return limit > 0 ? used / limit : 0; };
+  return std::max({stats.utilization(), share(stats.sessions(), limits.sessions()),
+                   share(stats.megapixels_per_second(), limits.megapixels_per_second())});
+}
+
+}  // namespace
+
+v1::Scene SceneReply(const Scene& scene) {
+  const SceneInfo& info = scene.info;
+  v1::Scene out;
+  out.set_name(scene.name);
+  out.set_content_hash(info.ContentHash());
+  out.set_splats(info.splats);
+  out.set_nodes(info.nodes);
+  out.set_pages(info.pages());
+  out.set_sh_degree(info.format.sh_degree);
+  out.set_file_bytes(info.bytes);
+  *out.mutable_bounds() = ToProto(info.bounds);
+  *out.mutable_bulk() = ToProto(info.bulk);
+  *out.mutable_up() = ToProto(info.up);
+  *out.mutable_home() = ToProto(scene.home);
+  return out;
+}
+
+v1::ListScenesResponse ScenesReply(const Serving& serving, const Rights& rights) {
+  v1::ListScenesResponse out;
+  for (const std::shared_ptr<const Scene>& scene : serving.catalog.List()) {
+    if (rights.MaySee(scene->name)) *out.add_scenes() = SceneReply(*scene);
+  }
+  const std::shared_ptr<const Settings> settings = serving.control.settings();
+  out.set_default_tau(settings->config.default_tau());
+  out.set_max_image_side(settings->config.limits().image_side());
+  out.set_max_batch_views(settings->config.limits().batch_views());
+  return out;
+}
+
+v1::GetStatsResponse StatsReply(const Serving& serving) {
+  const SchedulerStats stats = serving.scheduler->stats();
+  const Time now = Clock::now();
+  v1::GetStatsResponse out;
+  out.set_version(SPLATD_VERSION);
+  out.set_device(serving.scheduler->device_name());
+  out.set_uptime_seconds(Seconds(now - serving.started));
+  SetMemory(stats, out.mutable_memory());
+  out.set_fragmentation(stats.renderer.residency.fragmentation);
+  SetPages(stats.renderer.residency, out.mutable_pages());
+  out.set_scenes(serving.catalog.List().size());
+  out.set_sessions(serving.calls.Count(Job::Kind::kLive));
+  out.set_batches(serving.calls.Count(Job::Kind::kBatch));
+  out.set_megapixels_per_second(serving.admission.PixelsPerSecond(now) / 1e6);
+  out.set_utilization(stats.utilization);
+  out.set_saturation(Saturation(out, serving.control.settings()->config.limits()));
+  out.set_live_frames(serving.metrics.frames());
+  out.set_exact_views(serving.metrics.views());
+  SetPasses(stats.renderer.passes, out.mutable_passes());
+  return out;
+}
+
+v1::BudgetsResponse BudgetsReply(const SchedulerStats& stats) {
+  v1::BudgetsResponse out;
+  *out.mutable_budgets() = ToBudgetKeys(stats.budgets);
+  v1::MemoryPlan& plan = *out.mutable_plan();
+  plan.set_arena_bytes(stats.plan.arena_bytes);
+  plan.set_scratch_bytes(stats.plan.scratch_bytes);
+  plan.set_encoder_bytes(stats.plan.encoder_bytes);
+  plan.set_host_cache_bytes(stats.plan.host_cache_bytes);
+  plan.set_live_splats(stats.plan.live.splats);
+  plan.set_live_pixels(stats.plan.live.pixels);
+  return out;
+}
+
+v1::RenderSettings SettingsReply(const Scene& scene, const Scheduler& scheduler) {
+  const std::string& device = scheduler.device_name();
+  v1::RenderSettings out;
+  out.set_content_hash(scene.info.ContentHash());
+  out.set_version(SPLATD_VERSION);
+  out.set_backend(device.substr(0, device.find(' ')));
+  out.set_precision(scene.format.precision == Precision::kHalf ? "half" : "full");
+  out.set_sh_degree(scene.format.sh_degree);
+  return out;
+}
+
+v1::RenderResponse StripReply(EncodedStrip strip, const v1::RenderSettings& settings) {
+  v1::RenderResponse out;
+  out.set_view_index(strip.view_index);
+  *out.mutable_region() = ToProto(strip.region);
+  for (EncodedTile& tile : strip.tiles) {
+    v1::Tile& message = *out.add_tiles();
+    message.set_channel(Specified<v1::Channel>(tile.channel));
+    *message.mutable_rect() = ToProto(tile.rect);
+    SetImage(std::move(tile.image), message.mutable_image());
+  }
+  if (strip.report) {
+    v1::ViewReport& report = *out.mutable_report();
+    report.set_splats_in_view(strip.report->splats_in_view);
+    *report.mutable_settings() = settings;
+    report.mutable_settings()->set_tau(strip.report->tau);
+    SetTiming(*strip.report, report.mutable_timing());
+  }
+  return out;
+}
+
+v1::PickResponse PickReply(const EncodedStrip& strip, const Camera& camera) {
+  float depth = 0;
+  std::memcpy(&depth, strip.tiles[0].image.data.data(), sizeof(depth));
+  v1::PickResponse out;
+  out.set_alpha(static_cast<uint8_t>(strip.tiles[1].image.data[0]) / 255.0f);
+  if (depth <= 0) return out;
+
+  const Vec3d ray = {(strip.region.x + 0.5 - camera.cx) / camera.fx,
+                     (strip.region.y + 0.5 - camera.cy) / camera.fy, 1};
+  out.set_hit(true);
+  out.set_depth(depth);
+  *out.mutable_point() = ToProto(camera.position + camera.rotation * (ray * depth));
+  return out;
+}
+
+std::vector<v1::WatchResponse> FrameReplies(EncodedFrame frame, const SchedulerStats& stats) {
+  std::vector<v1::WatchResponse> messages(std::max<size_t>(1, frame.parts.size()));
+  for (v1::WatchResponse& out : messages) {
+    out.set_frame_number(frame.number);
+    out.set_pose_number(frame.pose_number);
+    out.set_width(frame.width);
+    out.set_height(frame.height);
+    out.set_tile_size(kTileSize);
+  }
+  for (size_t i = 0; i < frame.parts.size(); ++i) {
+    FramePart& part = frame.parts[i];
+    SetImage(std::move(part.image), messages[i].mutable_image());
+    if (part.rect) *messages[i].mutable_rect() = ToProto(*part.rect);
+    for (const TileRun& run : part.runs) {
+      v1::TileRun& out = *messages[i].add_runs();
+      out.set_first(run.first);
+      out.set_count(run.count);
+    }
+  }
+
+  v1::FrameReport& report = *messages.back().mutable_report();
+  report.set_converged(frame.converged);
+  report.set_tau(frame.tau);
+  report.set_tau_reached(frame.tau_reached);
+  report.set_splats_in_view(frame.splats_in_view);
+  report.set_pages_in_view(frame.pages_in_view);
+  report.set_pages_missing(frame.pages_missing);
+  report.set_jpeg_quality(frame.jpeg_quality);
+  SetTiming(frame, report.mutable_timing());
+  SetMemory(stats, report.mutable_memory());
+  return messages;
+}
+
+}  // namespace splatd

@@ -1,0 +1,173 @@
+#include "server/rpc/requests.h"
+
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "proto/convert.h"
+
+namespace splatd {
+namespace {
+
+constexpr uint64_t kMinBitsPerSecond = 10'000;
+
+absl::Status NotKnown(const char* field, int value) {
+  return absl::InvalidArgumentError(absl::StrCat(field, " ", value, " is not known"));
+}
+
+absl::StatusOr<Encoding> ParseEncoding(v1::Encoding encoding, Encoding unspecified) {
+  switch (encoding) {
+    case v1::ENCODING_UNSPECIFIED:
+      return unspecified;
+    case v1::ENCODING_RAW:
+      return Encoding::kRaw;
+    case v1::ENCODING_PNG:
+      return Encoding::kPng;
+    case v1::ENCODING_JPEG:
+      return Encoding::kJpeg;
+    default:
+      return NotKnown("encoding", encoding);
+  }
+}
+
+absl::StatusOr<int> ParseJpegQuality(uint32_t quality) {
+  if (quality > 100) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("jpeg_quality is ", quality, "; it goes from 1 to 100"));
+  }
+  return quality == 0 ? kDefaultJpegQuality : quality;
+}
+
+absl::StatusOr<DepthMode> ParseDepthMode(v1::DepthMode mode) {
+  if (!v1::DepthMode_IsValid(mode)) return NotKnown("depth_mode", mode);
+  return mode == v1::DEPTH_MODE_MEDIAN ? DepthMode::kMedian : DepthMode::kExpected;
+}
+
+absl::StatusOr<ExactOutput> ParseOutput(const v1::RenderRequest& request) {
+  static_assert(static_cast<int>(Channel::kNormals) == v1::CHANNEL_NORMALS - v1::CHANNEL_COLOR);
+  ExactOutput output;
+  if (request.channels_size() > 0) output.channels.clear();
+  for (const int number : request.channels()) {
+    if (number == v1::CHANNEL_UNSPECIFIED || !v1::Channel_IsValid(number)) {
+      return NotKnown("channel", number);
+    }
+    const auto channel = static_cast<Channel>(number - v1::CHANNEL_COLOR);
+    if (!output.Has(channel)) output.channels.push_back(channel);
+  }
+  ASSIGN_OR_RETURN(output.color.encoding, ParseEncoding(request.encoding(), Encoding::kPng));
+  ASSIGN_OR_RETURN(output.color.jpeg_quality, ParseJpegQuality(request.jpeg_quality()));
+  ASSIGN_OR_RETURN(output.depth_mode, ParseDepthMode(request.depth_mode()));
+  return output;
+}
+
+absl::StatusOr<BatchView> ParseBatchView(const v1::View& message, const v1::Rect* region,
+                                         const Scene& scene, const v1::Config& config) {
+  ASSIGN_OR_RETURN(const View view, ParseView(message, scene.home, config));
+  const Rect whole = {0, 0, view.camera.width, view.camera.height};
+  const Rect rect = region != nullptr ? FromProto(*region) : whole;
+  if (rect.area() == 0 || Intersect(rect, whole) != rect) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "the region of %ux%u at (%u, %u) is empty or not inside the view of %dx%d", region->width(),
+        region->height(), region->x(), region->y(), whole.width, whole.height));
+  }
+  return BatchView{view, rect};
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const Scene>> ResolveScene(const SceneCatalog& catalog,
+                                                          const Rights& rights,
+                                                          const std::string& name) {
+  if (!name.empty()) {
+    RETURN_IF_ERROR(ValidateSceneName(name));
+    return rights.MaySee(name) ? catalog.Find(name) : NoSuchScene(name);
+  }
+  std::vector<std::shared_ptr<const Scene>> scenes = catalog.List();
+  std::erase_if(scenes, [&](const auto& scene) { return !rights.MaySee(scene->name); });
+  if (scenes.size() == 1) return scenes.front();
+  if (scenes.empty()) return absl::NotFoundError("there are no scenes");
+  const auto append_name = [](std::string* out, const auto& scene) { *out += scene->name; };
+  return absl::InvalidArgumentError("there is more than one scene; name one of " +
+                                    absl::StrJoin(scenes, ", ", append_name));
+}
+
+absl::StatusOr<View> ParseView(const v1::View& view, const Camera& home, const v1::Config& config) {
+  const int limit = config.limits().image_side();
+  View defaults = {.camera = home, .tau = config.default_tau()};
+  if (home.width > limit) {
+    defaults.camera = Resized(home, limit, DivideUp(home.height * limit, home.width));
+  }
+  if (std::max(view.camera().width(), view.camera().height()) > config.limits().image_side()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the camera's size is ", view.camera().width(), "x", view.camera().height(),
+                     ", and this daemon's limits.image_side is ", limit));
+  }
+  ASSIGN_OR_RETURN(View parsed, FromProto(view, defaults));
+  RETURN_IF_ERROR(ValidateView(parsed));
+  return parsed;
+}
+
+absl::StatusOr<LiveSettings> ParseWatchOptions(const v1::WatchOptions& options,
+                                               const v1::Config& config) {
+  LiveSettings settings = {.fixed_quality = options.fixed_quality(),
+                           .whole_frames = options.whole_frames()};
+  ASSIGN_OR_RETURN(settings.encoding, ParseEncoding(options.encoding(), Encoding::kJpeg));
+  ASSIGN_OR_RETURN(settings.final_encoding,
+                   ParseEncoding(options.final_encoding(), settings.encoding));
+  ASSIGN_OR_RETURN(settings.jpeg_quality, ParseJpegQuality(options.jpeg_quality()));
+
+  const uint64_t asked = options.max_bits_per_second();
+  if (asked != 0 && asked < kMinBitsPerSecond) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "max_bits_per_second is ", asked, "; it must be 0 or at least ", kMinBitsPerSecond));
+  }
+  double bits = config.limits().megabits_per_second() * 1e6;
+  if (asked != 0 && (bits == 0 || asked < bits)) bits = asked;
+  settings.max_bytes_per_second = bits / 8;
+  return settings;
+}
+
+absl::StatusOr<BatchRequest> ParseBatch(const v1::RenderRequest& request,
+                                        std::shared_ptr<const Scene> scene,
+                                        const v1::Config& config) {
+  const uint32_t count = request.views_size();
+  if (count == 0) {
+    return absl::InvalidArgumentError("the request has no views; an empty one is the home view");
+  }
+  if (count > config.limits().batch_views()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the request has ", count, " views, and this daemon's limits.batch_views is ",
+                     config.limits().batch_views()));
+  }
+  BatchRequest batch = {.scene = std::move(scene)};
+  ASSIGN_OR_RETURN(batch.output, ParseOutput(request));
+  for (const v1::View& message : request.views()) {
+    const absl::StatusOr<BatchView> view = ParseBatchView(
+        message, request.has_region() ? &request.region() : nullptr, *batch.scene, config);
+    if (!view.ok()) return Annotate(view.status(), absl::StrCat("view ", batch.views.size()));
+    batch.views.push_back(*view);
+  }
+  return batch;
+}
+
+absl::StatusOr<BatchRequest> ParseBatch(const v1::PickRequest& request,
+                                        std::shared_ptr<const Scene> scene,
+                                        const v1::Config& config) {
+  ASSIGN_OR_RETURN(const View view, ParseView(request.view(), scene->home, config));
+  if (std::cmp_greater_equal(request.x(), view.camera.width) ||
+      std::cmp_greater_equal(request.y(), view.camera.height)) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("the pixel (%u, %u) is not inside the view of %dx%d", request.x(),
+                        request.y(), view.camera.width, view.camera.height));
+  }
+  ASSIGN_OR_RETURN(const DepthMode mode, ParseDepthMode(request.depth_mode()));
+  const Rect pixel = {static_cast<int>(request.x()), static_cast<int>(request.y()), 1, 1};
+  return BatchRequest{std::move(scene),
+                      {{view, pixel}},
+                      {{Channel::kDepth, Channel::kAlpha}, {Encoding::kRaw}, mode}};
+}
+
+}  // namespace splatd

@@ -1,0 +1,35 @@
+// From a client's messages to work for the scheduler. Whatever is wrong with a request, or past a
+// limit, is found here, before any memory is taken for it.
+
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "server/config/auth.h"
+#include "server/scheduler/batch.h"
+#include "server/scheduler/live_session.h"
+#include "splatd/v1/config.pb.h"
+#include "splatd/v1/render.pb.h"
+
+namespace splatd {
+
+// A scene that the caller may not see does not exist. An empty name means the only one that does.
+absl::StatusOr<std::shared_ptr<const Scene>> ResolveScene(const SceneCatalog& catalog,
+                                                          const Rights& rights,
+                                                          const std::string& name);
+
+absl::StatusOr<View> ParseView(const v1::View& view, const Camera& home, const v1::Config& config);
+
+absl::StatusOr<LiveSettings> ParseWatchOptions(const v1::WatchOptions& options,
+                                               const v1::Config& config);
+
+absl::StatusOr<BatchRequest> ParseBatch(const v1::RenderRequest& request,
+                                        std::shared_ptr<const Scene> scene,
+                                        const v1::Config& config);
+// One pixel of raw depth, then alpha.
+absl::StatusOr<BatchRequest> ParseBatch(const v1::PickRequest& request,
+                                        std::shared_ptr<const Scene> scene,
+                                        const v1::Config& config);
+
+}  // namespace splatd

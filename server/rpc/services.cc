@@ -1,0 +1,135 @@
+#include "server/rpc/services.h"
+
+#include <functional>
+
+#include "server/rpc/edge.h"
+#include "server/rpc/replies.h"
+#include "splatd/v1/admin.grpc.pb.h"
+#include "splatd/v1/render.grpc.pb.h"
+
+namespace splatd {
+namespace {
+
+using Stubs = v1::RenderService;
+using RenderServiceBase = Stubs::WithCallbackMethod_ListScenes<Stubs::WithRawCallbackMethod_Render<
+    Stubs::WithCallbackMethod_Watch<Stubs::WithCallbackMethod_Pick<Stubs::Service>>>>;
+
+class RenderService final : public RenderServiceBase {
+ public:
+  explicit RenderService(Serving& serving) : serving_(serving) {}
+
+  grpc::ServerUnaryReactor* ListScenes(grpc::CallbackServerContext* context,
+                                       const v1::ListScenesRequest* /*request*/,
+                                       v1::ListScenesResponse* response) override {
+    const absl::StatusOr<Rights> rights = Authenticate(*context, *serving_.control.settings());
+    if (rights.ok()) *response = ScenesReply(serving_, *rights);
+    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+    reactor->Finish(Conclude(serving_, "ListScenes", rights.status()));
+    return reactor;
+  }
+
+  grpc::ServerWriteReactor<grpc::ByteBuffer>* Render(grpc::CallbackServerContext* context,
+                                                     const grpc::ByteBuffer* request) override {
+    return StartRender(serving_, context, request);
+  }
+
+  grpc::ServerBidiReactor<v1::WatchRequest, v1::WatchResponse>* Watch(
+      grpc::CallbackServerContext* context) override {
+    return StartWatch(serving_, context);
+  }
+
+  grpc::ServerUnaryReactor* Pick(grpc::CallbackServerContext* context,
+                                 const v1::PickRequest* request,
+                                 v1::PickResponse* response) override {
+    return StartPick(serving_, context, request, response);
+  }
+
+ private:
+  Serving& serving_;
+};
+
+class AdminService final : public v1::AdminService::Service {
+ public:
+  explicit AdminService(Serving& serving) : serving_(serving) {}
+
+  grpc::Status GetStats(grpc::ServerContext* context, const v1::GetStatsRequest* /*request*/,
+                        v1::GetStatsResponse* response) override {
+    return Handle(*context, "GetStats", [&] {
+      *response = StatsReply(serving_);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status GetBudgets(grpc::ServerContext* context, const v1::GetBudgetsRequest* /*request*/,
+                          v1::BudgetsResponse* response) override {
+    return Handle(*context, "GetBudgets", [&] {
+      *response = BudgetsReply(serving_.scheduler->stats());
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status SetBudgets(grpc::ServerContext* context, const v1::SetBudgetsRequest* request,
+                          v1::BudgetsResponse* response) override {
+    return Handle(*context, "SetBudgets", [&] {
+      RETURN_IF_ERROR(serving_.control.SetBudgets(request->budgets()));
+      *response = BudgetsReply(serving_.scheduler->stats());
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status LoadScene(grpc::ServerContext* context, const v1::LoadSceneRequest* request,
+                         v1::LoadSceneResponse* response) override {
+    return Handle(*context, "LoadScene", [&] {
+      ASSIGN_OR_RETURN(const auto scene,
+                       serving_.control.LoadScene(request->path(), request->name()));
+      *response->mutable_scene() = SceneReply(*scene);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status UnloadScene(grpc::ServerContext* context, const v1::UnloadSceneRequest* request,
+                           v1::UnloadSceneResponse* /*response*/) override {
+    return Handle(*context, "UnloadScene",
+                  [&] { return serving_.control.UnloadScene(request->name()); });
+  }
+
+  grpc::Status Reload(grpc::ServerContext* context, const v1::ReloadRequest* /*request*/,
+                      v1::ReloadResponse* response) override {
+    return Handle(*context, "Reload", [&] {
+      ASSIGN_OR_RETURN(const std::vector<std::string> warnings, serving_.control.Reload());
+      response->mutable_warnings()->Add(warnings.begin(), warnings.end());
+      return absl::OkStatus();
+    });
+  }
+
+ private:
+  absl::Status CheckAdmin(const grpc::ServerContext& context) const {
+    const std::shared_ptr<const Settings> settings = serving_.control.settings();
+    ASSIGN_OR_RETURN(const Rights rights, Authenticate(context, *settings));
+    if (rights.admin) return absl::OkStatus();
+    return absl::PermissionDeniedError(
+        settings->authenticator.required()
+            ? "this call needs an administrator's token or certificate"
+            : "without authentication, only the daemon's own machine may administer it");
+  }
+
+  grpc::Status Handle(const grpc::ServerContext& context, const char* method,
+                      const std::function<absl::Status()>& body) const {
+    const absl::Status allowed = CheckAdmin(context);
+    return Conclude(serving_, method, allowed.ok() ? body() : allowed);
+  }
+
+  Serving& serving_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeRenderService(Serving& serving) {
+  return std::make_unique<RenderService>(serving);
+}
+
+std::unique_ptr<grpc::Service> MakeAdminService(Serving& serving) {
+  return std::make_unique<AdminService>(serving);
+}
+
+}  // namespace splatd

@@ -1,0 +1,33 @@
+// The daemon's gRPC services, and the calls that they start.
+
+#pragma once
+
+#include <grpcpp/impl/service_type.h>
+#include <grpcpp/support/byte_buffer.h>
+#include <grpcpp/support/server_callback.h>
+
+#include <memory>
+
+#include "server/serving.h"
+#include "splatd/v1/render.pb.h"
+
+namespace splatd {
+
+// Its handlers never wait.
+std::unique_ptr<grpc::Service> MakeRenderService(Serving& serving);
+// Its handlers wait for the disk and the render thread, on threads of their own.
+std::unique_ptr<grpc::Service> MakeAdminService(Serving& serving);
+
+grpc::ServerBidiReactor<v1::WatchRequest, v1::WatchResponse>* StartWatch(
+    Serving& serving, grpc::CallbackServerContext* context);
+
+// Its messages are megabytes, so they are serialized side by side on the workers rather than one
+// at a time by gRPC.
+grpc::ServerWriteReactor<grpc::ByteBuffer>* StartRender(Serving& serving,
+                                                        grpc::CallbackServerContext* context,
+                                                        const grpc::ByteBuffer* request);
+
+grpc::ServerUnaryReactor* StartPick(Serving& serving, grpc::CallbackServerContext* context,
+                                    const v1::PickRequest* request, v1::PickResponse* response);
+
+}  // namespace splatd

@@ -1,0 +1,25 @@
+// From the path that an operator gives to the file that is served.
+
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "core/status.h"
+#include "splatd/v1/config.pb.h"
+
+namespace splatd {
+
+// What `path` names in the first of the config's scene_folders that has it. Neither ".." nor a
+// symbolic link leads out of them, and the error does not tell what exists outside.
+absl::StatusOr<std::filesystem::path> FindInSceneFolders(const v1::Config& config,
+                                                         const std::string& path);
+
+// `source` itself if it is a scene file, or else a scene file built from it in the cache folder.
+absl::StatusOr<std::filesystem::path> SceneFileFor(const v1::Config& config,
+                                                   const std::filesystem::path& source);
+
+// Whether `source` opens, as a scene file or as something to build one from.
+absl::Status CheckSceneSource(const std::filesystem::path& source);
+
+}  // namespace splatd

@@ -1,0 +1,51 @@
+// Pixels into bytes, in pieces that each fit a message.
+
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/image/image.h"
+#include "core/render/changed_tiles.h"
+
+namespace splatd {
+
+// Leaves room in gRPC's default 4 MiB for tile runs, a report, and a codec that loses to raw.
+inline constexpr size_t kMaxPayloadBytes = 3584 * size_t{1024};
+inline constexpr int kDefaultJpegQuality = 85;
+
+enum class Encoding { kRaw, kPng, kJpeg };
+enum class PixelFormat { kRgb8, kGray8, kFloat32, kFloat32x3 };
+
+struct Codec {
+  Encoding encoding = Encoding::kJpeg;
+  int jpeg_quality = kDefaultJpegQuality;
+  bool subsample = false;  // JPEG as 4:2:0.
+};
+
+struct EncodedImage {
+  Encoding encoding = Encoding::kRaw;
+  PixelFormat format = PixelFormat::kRgb8;
+  int width = 0, height = 0;
+  std::string data;
+};
+
+// Grey stays grey; anything else becomes RGB.
+absl::StatusOr<EncodedImage> EncodeImage(ImageSpan image, const Codec& codec);
+
+// Some of a live frame's tiles.
+struct FramePart {
+  EncodedImage image;
+  std::optional<Rect> rect;  // Where the image goes, unless it packs the tiles of `runs`.
+  std::vector<TileRun> runs;
+};
+
+// As few parts as fit, and none if nothing changed. Packed tiles are never subsampled, because
+// decoders would smear colour between tiles that are not neighbours in the frame.
+absl::StatusOr<std::vector<FramePart>> EncodeTiles(ChangedTiles tiles, Codec codec,
+                                                   size_t max_bytes = kMaxPayloadBytes);
+
+}  // namespace splatd

@@ -1,0 +1,221 @@
+#!/usr/bin/env bash
+# Measures a real splatd over loopback. It needs bash, python3 and, for a GPU, nvidia-smi.
+#
+#   tests/bench/serving.sh BIN SCENES [PART...]
+#
+# BIN holds splatd, splatctl and slow_link; SCENES holds campsite.gsh and 7x7.gsh. The parts are:
+#   start     from starting the daemon to its first picture of 7x7
+#   latency   one client flying through 7x7
+#   crowd     24 clients on campsite, then 12 on 7x7, within 2 GiB
+#   batch     exact Render of six 640x480 views at a time, raw colour and depth
+#   link      one client behind 100 ms of round trip and 15 Mbit/s
+#   budget    eight clients while the device budget is halved and restored
+#   ramp      the most clients that campsite takes at a p99 of 25 ms
+#   soak      clients come and go while reloads change the budget and replace the scene
+#   failover  two daemons behind HAProxy, of which one is killed; only if it is named
+#
+# These variables change the defaults:
+#   BACKEND=cuda SIZE=1920x1080 FPS=60 SMALL=campsite LARGE=7x7 BUDGET_MIB=1024 LATENCY_LIMIT=25
+#   RAMP_FROM=24       clients in the first step of the ramp
+#   RUN_SECONDS=10     how long most runs measure, after a second of warm-up
+#   FLIGHT_SECONDS=30  the latency run; the whole flight is covered, so a shorter one is faster
+#   STEP_SECONDS=3     each step of the ramp and of the budget
+#   SOAK_SECONDS=600
+#   OUT                a folder in which to keep each run's JSON and the daemon's log
+set -euo pipefail
+if (($# < 2)); then
+  sed -n '2,/^set /s/^# \?//p' "$0" >&2
+  exit 2
+fi
+readonly bin=$1 scenes=$2 backend=${BACKEND:-cuda} size=${SIZE:-1920x1080} fps=${FPS:-60}
+readonly small=${SMALL:-campsite} large=${LARGE:-7x7} budget_mib=${BUDGET_MIB:-1024}
+readonly seconds=${RUN_SECONDS:-10} flight_seconds=${FLIGHT_SECONDS:-30}
+readonly step_seconds=${STEP_SECONDS:-3} soak_seconds=${SOAK_SECONDS:-600}
+readonly flight='--waypoints=-20,-1.5,1;50,-3,60;100,-50,110;150,-1.5,20'
+shift 2
+(($#)) || set -- start latency crowd batch link budget ramp soak
+
+here=$(dirname "$0")
+work=$(mktemp -d)
+readonly here work out=${OUT:-$work}
+mkdir -p "$out"
+trap 'jobs -p | xargs -r kill 2>/dev/null; wait; rm -rf "$work"' EXIT
+summarize() { python3 "$here/serving_summary.py" "$@"; }
+
+# launch ARGUMENT... leaves a new daemon's id in $daemon and its address in $server.
+daemon='' arguments=''
+launch() {
+  rm -f "$work/ports"
+  "$bin/splatd" --backend "$backend" --listen 127.0.0.1:0 --port-file "$work/ports" "$@" \
+    2>>"$out/splatd.log" &
+  daemon=$!
+  until [[ -f $work/ports ]]; do
+    kill -0 "$daemon" 2>/dev/null || { tail -n 3 "$out/splatd.log" >&2 && exit 1; }
+    sleep 0.01
+  done
+  read -r server <"$work/ports"
+}
+
+# Keeps the daemon that is running, and so its caches, if it has these arguments.
+serve() {
+  if [[ $* == "$arguments" ]] && kill -0 "$daemon" 2>/dev/null; then return; fi
+  stop
+  launch "$@"
+  arguments=$*
+}
+serve_both() { serve "$scenes/$small.gsh" "$scenes/$large.gsh" --device-memory 2GiB; }
+
+stop() {
+  [[ -n $daemon ]] || return 0
+  kill "$daemon" 2>/dev/null || true
+  wait "$daemon" || echo "splatd exited with $?: $(tail -n 1 "$out/splatd.log")"
+  daemon='' arguments=''
+}
+
+# A command that fails costs its own figures, and not the rest.
+ctl() {
+  "$bin/splatctl" "$@" --server "$server" 2>>"$out/splatctl.log" ||
+    echo "splatctl $1 failed: $(tail -n 1 "$out/splatctl.log")" >&2
+}
+
+# load NAME FLAG... runs the load tester and prints a line.
+load() {
+  ctl load --json --settle 2 "${@:2}" >"$out/$1.json"
+  summarize load "$out/$1.json"
+}
+# watch NAME SCENE CLIENTS SECONDS [FLAG...]
+watch() { load "$1" --scene "$2" --clients "$3" --seconds "$4" --fps "$fps" --size "$size" "${@:5}"; }
+
+driver() {
+  [[ $backend == cuda ]] || return 0
+  echo ", driver $(nvidia-smi --query-gpu=memory.used --format=csv,noheader --id=0)"
+}
+
+# What the daemon holds now, by the kernel's count and the driver's.
+footprint() {
+  local descriptors=("/proc/$daemon/fd/"*) pages=0
+  read -r _ pages _ <"/proc/$daemon/statm" || true
+  echo "resident $((pages * $(getconf PAGESIZE) >> 20)) MiB, ${#descriptors[@]} descriptors$(driver)"
+}
+
+microseconds() { echo "${EPOCHREALTIME/[.,]/}"; }
+
+part_start() {
+  stop
+  echo "start: no daemon$(driver)"
+  local began serving
+  began=$(microseconds)
+  serve_both
+  serving=$(microseconds)
+  ctl render --scene "$large" --size "$size" -o "$work" >/dev/null
+  echo "  serving after $(((serving - began) / 1000)) ms, an exact picture saved after" \
+    "$((($(microseconds) - began) / 1000)) ms; $(footprint)"
+}
+
+part_latency() {
+  serve_both
+  watch latency "$large" 1 "$flight_seconds" "$flight" --lap-seconds "$flight_seconds"
+}
+
+part_crowd() {
+  serve_both
+  watch crowd-small "$small" 24 "$seconds"
+  watch crowd-large "$large" 12 "$seconds" "$flight"
+  echo "  $(ctl stats --json | summarize stats); $(footprint)"
+}
+
+part_batch() {
+  serve_both
+  load batch --scene "$small" --clients 1 --fps 0 --size 640x480 --seconds "$seconds" \
+    --call render --batch 6 --channels color,depth --encoding raw
+}
+
+part_link() {
+  serve_both
+  local relay relay_id relayed
+  exec {relay}< <(exec "$bin/slow_link" "${server##*:}" --seconds $((${seconds%.*} + 30)))
+  relay_id=$!
+  read -r -u "$relay" relayed
+  server=$relayed watch link "$small" 1 "$seconds" --warmup 2
+  kill "$relay_id"
+}
+
+part_budget() {
+  serve_both
+  local mib step=0 clients began=$SECONDS
+  ctl budgets --device-memory "${budget_mib}MiB" >/dev/null
+  # These clients stay throughout. One more in each step measures the detail of that step.
+  watch budget-throughout "$large" 8 $((3 * step_seconds + 4)) "$flight" --warmup 0 &
+  clients=$!
+  for mib in "$budget_mib" $((budget_mib / 2)) "$budget_mib"; do
+    ctl budgets --device-memory "${mib}MiB" >/dev/null
+    echo "budget set to $mib MiB after $((SECONDS - began)) s: $(footprint)"
+    watch "budget-$((++step))" "$large" 1 "$step_seconds" "$flight" --warmup 0.3
+  done
+  wait "$clients"
+  ctl budgets --device-memory 2GiB >/dev/null
+}
+
+part_ramp() {
+  serve_both
+  watch ramp "$small" "${RAMP_FROM:-24}" "$step_seconds" --warmup 0.5 --ramp --max-clients 48 \
+    --latency-limit "${LATENCY_LIMIT:-25}"
+}
+
+# Odd and even rounds differ in budget, and in the path of the scene, which has it replaced.
+write_soak_config() {
+  ln -sf "$(realpath "$scenes/$small.gsh")" "$work/$(($1 % 2)).gsh"
+  echo "scenes { path: '$(($1 % 2)).gsh' name: 'soak' }
+        budgets { device_memory: '$((budget_mib >> $1 % 2))MiB' host_memory: '64MiB' }" \
+    >"$work/soak.txtpb"
+}
+
+part_soak() {
+  write_soak_config 0
+  serve --config "$work/soak.txtpb"
+  local round=0 began=$SECONDS report=0 live exact
+  while ((SECONDS - began < soak_seconds || round % 2)); do
+    round=$((round + 1))
+    ctl load --json --clients 6 --fps "$fps" --size "$size" --seconds 1 --warmup 0 --settle 0 \
+      >"$work/soak-live-$round.json" &
+    live=$!
+    ctl load --json --call render --clients 2 --fps 0 --size 320x240 --seconds 1 --warmup 0 \
+      >"$work/soak-exact-$round.json" &
+    exact=$!
+    sleep 0.5
+    write_soak_config "$round"
+    kill -HUP "$daemon"
+    wait "$live" "$exact"
+    if ((SECONDS >= report && round % 2 == 0)); then
+      echo "soak round $round, $((SECONDS - began)) s: $(footprint)"
+      report=$((SECONDS + soak_seconds / 10))
+    fi
+  done
+  echo "soak: $round rounds, $(summarize totals "$work"/soak-*.json)"
+}
+
+# The longest wait of any pose is how long the clients of the lost daemon went without frames.
+part_failover() {
+  stop
+  launch "$scenes/$small.gsh"
+  local doomed=$daemon doomed_server=$server proxy clients
+  launch "$scenes/$small.gsh"
+  SPLATD_PROXY=unix@$work/proxy SPLATD_FIRST=$doomed_server SPLATD_SECOND=$server \
+    PATH=$PATH:/usr/sbin haproxy -db -q -f "$here/../../deploy/haproxy/haproxy.cfg" &
+  proxy=$!
+  sleep 1
+  server=unix:$work/proxy watch failover "$small" 6 "$seconds" &
+  clients=$!
+  sleep $((1 + ${seconds%.*} / 3))
+  echo "killing the daemon with $(server=$doomed_server ctl stats --json | summarize stats)"
+  kill -KILL "$doomed"
+  wait "$doomed" 2>/dev/null || true
+  wait "$clients"
+  kill "$proxy"
+}
+
+for part in "$@"; do
+  "part_$part"
+  echo "[$part done at $SECONDS s]"
+done
+stop
