@@ -1,0 +1,12 @@
+# find_package(splatd) gives the target splatd::client.
+
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(Protobuf)
+find_dependency(absl CONFIG)
+find_dependency(gRPC CONFIG)
+find_dependency(PkgConfig)
+pkg_check_modules(spng REQUIRED QUIET IMPORTED_TARGET spng)
+pkg_check_modules(libturbojpeg REQUIRED QUIET IMPORTED_TARGET libturbojpeg)
+
+include(${CMAKE_CURRENT_LIST_DIR}/splatdTargets.cmake)
