@@ -8,20 +8,19 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
-#include <chrono>
 #include <cstdio>
 #include <deque>
 #include <memory>
 #include <string>
 
 #include "core/cli/flags.h"
+#include "server/scheduler/clock.h"
 
 namespace splatd {
 namespace {
 
 namespace asio = boost::asio;
 using asio::ip::tcp;
-using Clock = std::chrono::steady_clock;
 using Error = boost::system::error_code;
 
 struct Link {
@@ -55,12 +54,10 @@ class Pipe : public std::enable_shared_from_this<Pipe> {
   };
 
   void Enqueue(size_t size) {
-    const auto span = [](double seconds) {
-      return std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds));
-    };
     busy_until_ =
-        std::max(busy_until_, Clock::now()) + span(8e-6 * size / link_.megabits_per_second);
-    queue_.push_back({busy_until_ + span(link_.round_trip_ms / 2e3), {buffer_.data(), size}});
+        std::max(busy_until_, Clock::now()) + FromSeconds(8e-6 * size / link_.megabits_per_second);
+    queue_.push_back(
+        {busy_until_ + FromSeconds(link_.round_trip_ms / 2e3), {buffer_.data(), size}});
     if (queue_.size() == 1) WaitForFront();
   }
 
@@ -127,7 +124,7 @@ int Main(int argc, char** argv) {
   std::printf("127.0.0.1:%d\n", acceptor.local_endpoint().port());
   std::fflush(stdout);
   Accept(acceptor, target, link);
-  io.run_for(std::chrono::duration<double>(seconds));
+  io.run_for(FromSeconds(seconds));
   return 0;
 }
 
