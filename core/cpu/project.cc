@@ -32,7 +32,7 @@ ProjectPage(const Table& table, const DrawParams& draw, const Slot& slot, Projec
   uint32_t count = 0;
   for (uint32_t row = shape.entries; row < shape.rows(); ++row) {
     if (projector.InCut(row, slacks.data(), resident) &&
-        projector.Project(row, slacks.data(), out[count])) {
+        projector.Project(row, slacks.data(), resident, out[count])) {
       ++count;
     }
   }

@@ -62,7 +62,6 @@ Branch FamilyWriter::WriteNode(uint32_t node, std::byte* record, ShArray& sh) {
   branch.descendants = children.size();
   branch.inner = children.size() - leaves.size();
   branch.leaves = leaves.size();
-  branch.heir = std::ranges::max_element(children, {}, weight) - children.begin();
   families_.resize(families_.size() + format_.FamilyBytes(branch));
 
   std::byte* next = &families_[branch.offset];

@@ -4,6 +4,8 @@
 #include <Eigen/Geometry>
 #include <cmath>
 
+#include "core/math/cut.h"
+
 namespace splatd {
 namespace {
 

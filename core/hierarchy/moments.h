@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "core/math/morph.h"
+#include "core/math/covariance.h"
 #include "core/math/splat.h"
 
 namespace splatd {

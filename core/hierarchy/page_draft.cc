@@ -15,7 +15,8 @@ constexpr double kReachInSizes = 0x1p15;
 // From this depth on precision gives way, so that the tree ends within kMaxPageDepth.
 constexpr uint32_t kMaxPreciseDepth = 14;
 
-// A parent's error is at least this many times a child's, which leaves the child room to morph.
+// A parent's error is at least this many times a child's, so that a chain of equal errors opens
+// little by little.
 constexpr float kMinErrorRatio = 1.1f;
 // Spheres nest with this share to spare, of the radius and of the coordinates, for the renderer's
 // rounding.
@@ -70,13 +71,11 @@ class Drafter {
     for (uint32_t row = 0; row < entries_; ++row) {
       parents_[row].row.child_page = kSamePage;
       parents_[row].row.parent = kNoParent;
-      parents_[row].row.heir = false;
       if (CanOpen(row, room() - (entries_ - 1 - row))) {
         RETURN_IF_ERROR(Open(row));
       } else {
         DraftNode copy = parents_[row];
         copy.row.parent = row;
-        copy.row.heir = true;
         Add(copy, seed_.sh.data() + row * sh_values_);
       }
     }
@@ -93,9 +92,7 @@ class Drafter {
       const Splat splat = format.GetSplat(record);
       ShArray sh;
       format.GetSh(record, sh.data());
-      Add({{.gaussian = splat.gaussian,
-            .parent = static_cast<uint16_t>(row),
-            .heir = i == branch.heir},
+      Add({{.gaussian = splat.gaussian, .parent = static_cast<uint16_t>(row)},
            splat.position,
            inner ? format.GetBranch(record) : Branch{}},
           sh.data());

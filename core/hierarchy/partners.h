@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/hierarchy/moments.h"
+#include "core/math/packing.h"
 
 namespace splatd {
 

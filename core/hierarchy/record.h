@@ -22,7 +22,6 @@ struct Branch {
   uint64_t descendants : 48 = 0;
   uint64_t inner : 5 = 0;
   uint64_t leaves : 5 = 0;
-  uint64_t heir : 4 = 0;  // Its heaviest child.
   uint32_t block = 0, offset = 0;
   float error = 0;
   float weight = 0;

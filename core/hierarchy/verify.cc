@@ -50,7 +50,7 @@ absl::Status CheckNumbers(const Page& page) {
 // Errors fall strictly along links, so there is no cycle, and every node hangs from an entry.
 absl::Status CheckFamilies(const Page& page, bool root) {
   const uint32_t parents = page.entries + page.inner;
-  std::vector<uint32_t> children(parents), heirs(parents);
+  std::vector<uint32_t> children(parents);
   for (uint32_t i = page.entries; i < page.rows.size(); ++i) {
     const PageRow& row = page.rows[i];
     if (row.parent == kNoParent) {
@@ -59,7 +59,6 @@ absl::Status CheckFamilies(const Page& page, bool root) {
     }
     const PageRow& parent = page.rows[row.parent];
     ++children[row.parent];
-    heirs[row.parent] += row.heir ? 1 : 0;
     if (!(parent.error > row.error)) return RowFault(i, "has no less error than its parent");
     if (!(parent.radius >= Length(PlaceOf(page, i) - PlaceOf(page, row.parent)) + row.radius)) {
       return RowFault(i, "reaches outside its parent's sphere");
@@ -68,8 +67,8 @@ absl::Status CheckFamilies(const Page& page, bool root) {
   for (uint32_t i = 0; i < parents; ++i) {
     if (page.rows[i].child_page != kSamePage) {
       if (children[i] > 0) return RowFault(i, "has children in two pages");
-    } else if (heirs[i] != 1) {
-      return RowFault(i, "does not have exactly one heir");
+    } else if (children[i] == 0) {
+      return RowFault(i, "has no children");
     }
   }
   return absl::OkStatus();

@@ -21,7 +21,7 @@ struct SceneCensus {
 };
 
 // Reads every page, in parallel, and checks all that the renderer relies on: checksums, counts,
-// finite numbers, links, heirs, that errors and spheres nest as stored, that entries equal their
+// finite numbers, links, that errors and spheres nest as stored, that entries equal their
 // nodes, and that bounds hold. DataLoss, naming the page and the fault, if one is found. Calls
 // `on_page` after each page, on any thread.
 absl::StatusOr<SceneCensus> VerifyScene(

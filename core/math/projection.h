@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "core/math/covariance.h"
 #include "core/math/footprint.h"
 #include "core/math/morph.h"
 #include "core/math/page_view.h"
@@ -9,7 +10,7 @@
 
 namespace splatd {
 
-// The variance of the pixel filter, in square pixels.
+// The variance of the pixel filter for source splats, in square pixels.
 inline constexpr float kFilterVariance = 0.3f;
 
 // A false colour, from blue at 0 through green to red at 1.
@@ -42,43 +43,37 @@ class PageProjector {
     return Slack(OriginOf(row) + page_.Position(row), page_.Bound(row), draw_.tau_over_focal);
   }
 
-  // Whether a node is drawn. `slacks` has SlackOf each entry and inner node, and `resident` a bit
-  // for each child page that may be opened into.
-  SPLATD_HD bool InCut(uint32_t row, const float* slacks, uint32_t resident) const {
-    const uint32_t parent = page_.Link(row) & ~kHeirBit;
-    if (parent != kNoParent && !(slacks[parent] < 1)) return false;
-    if (row >= page_.shape().parents() || !(slacks[row] < 1)) return true;
+  // What a node's opacity is multiplied by: 1 in the cut, 0 outside it, and between them while it
+  // morphs. `slacks` has SlackOf each entry and inner node, and `resident` a bit for each child
+  // page that may be opened into.
+  SPLATD_HD float Share(uint32_t row, const float* slacks, uint32_t resident) const {
+    const uint32_t parent = page_.Link(row);
+    const float given = parent == kNoParent ? 1 : Openness(slacks[parent], draw_.morph);
+    if (given == 0 || row >= page_.shape().parents()) return given;
     const uint32_t child = page_.ChildPage(row);
-    return child != kSamePage && (resident >> child & 1) == 0;
+    if (child != kSamePage && (resident >> child & 1) == 0) return given;
+    return given - Openness(slacks[row], draw_.morph);
+  }
+
+  // Whether a node is drawn. Without morphing, just one is on the way from the root to each leaf.
+  SPLATD_HD bool InCut(uint32_t row, const float* slacks, uint32_t resident) const {
+    return Share(row, slacks, resident) > 0;
   }
 
   // Of a node in the cut. Returns false if it touches no pixel of the region or is not in the slab.
-  SPLATD_HD bool Project(uint32_t row, const float* slacks, Projected& out) const {
+  SPLATD_HD bool Project(uint32_t row, const float* slacks, uint32_t resident,
+                         Projected& out) const {
     const bool merged = row < page_.shape().parents();
-    const uint32_t link = page_.Link(row), parent = link & ~kHeirBit;
-    const float progress = draw_.morph && parent != kNoParent
-                               ? MorphProgress(slacks[parent], merged ? slacks[row] : kInfinity)
-                               : 1;
-
     const Row own = page_.RowAt(row);
-    const Vec3f position = origin_ + own.position;
-    Shape shape = ShapeOf(position, own.gaussian, merged, draw_.antialiased);
-    const bool inherits = progress < 1 && (link & kHeirBit) != 0;
-    Vec3f inherited = {0, 0, 0};
-    if (inherits) {
-      const Row from = page_.RowAt(parent);
-      const Vec3f start = OriginOf(parent) + from.position;
-      shape = MorphHeir(ShapeOf(start, from.gaussian, true, true), shape, progress);
-      inherited = Shade(page_, parent, from.gaussian.color, start);
-    } else if (progress < 1) {
-      shape = MorphSibling(shape, progress);
-    }
-
+    const Shape shape = {
+        origin_ + own.position, CovarianceOf(own.gaussian),
+        (merged ? Min(own.gaussian.opacity, kMergedOpacityCap) : own.gaussian.opacity) *
+            Share(row, slacks, resident),
+        merged ? kMergedFilterVariance : kFilterVariance, merged || draw_.antialiased};
     float log2_opacity = 0;
     if (!Flatten(shape, out, log2_opacity)) return false;
 
-    Vec3f color = Shade(page_, row, own.gaussian.color, position);
-    if (inherits) color = Lerp(inherited, color, progress);
+    Vec3f color = Shade(page_, row, own.gaussian.color, shape.position);
     if (draw_.display != Display::kColor) color = FalseColor(row, out.footprint.depth, color);
     out.footprint.red_green = PackHalves(color.x, color.y);
     out.footprint.blue_opacity = PackHalves(color.z, log2_opacity);
@@ -86,6 +81,15 @@ class PageProjector {
   }
 
  private:
+  // A node as it is drawn, but for its colour.
+  struct Shape {
+    Vec3f position;  // From the camera.
+    Covariance covariance;
+    float opacity;
+    float filter;      // The pixel filter's variance.
+    bool compensated;  // Whether its opacity falls as the filter spreads it.
+  };
+
   SPLATD_HD Vec3f OriginOf(uint32_t row) const {
     return row < page_.shape().entries ? parent_origin_ : origin_;
   }
@@ -110,17 +114,17 @@ class PageProjector {
     const float xx = Max(0.0f, Dot(u, spread_u)), xy = Dot(v, spread_u);
     const float yy = Max(0.0f, Dot(v, shape.covariance * v));
     const float bare = Max(0.0f, xx * yy - xy * xy);
-    const float determinant = bare + kFilterVariance * (xx + yy + kFilterVariance);
+    const float determinant = bare + shape.filter * (xx + yy + shape.filter);
 
     float opacity = shape.opacity;
-    if (shape.filtered > 0) opacity *= Lerp(1.0f, std::sqrt(bare / determinant), shape.filtered);
+    if (shape.compensated) opacity *= std::sqrt(bare / determinant);
     if (!(opacity >= kMinAlpha && determinant < kInfinity)) return false;
     log2_opacity = std::log2(Min(opacity, kMaxOpacity));
 
     constexpr float kHalfLog2E = 0.72134752f;
     const float reach_squared = (log2_opacity - kLog2MinAlpha) * (1 / kHalfLog2E);
-    const float height = yy + kFilterVariance;
-    const float half_width = std::sqrt(reach_squared * (xx + kFilterVariance));
+    const float height = yy + shape.filter;
+    const float half_width = std::sqrt(reach_squared * (xx + shape.filter));
     const float half_height = std::sqrt(reach_squared * height);
     const float x = d.fx * slope_x + d.cx, y = d.fy * slope_y + d.cy;
     const int first_x = Max(0, FirstPixel(x - half_width)),

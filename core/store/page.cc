@@ -49,7 +49,7 @@ PageBounds BoundsOf(const Page& page) {
 absl::Status CheckLinks(const StoredPage& page) {
   const PageShape shape = page.shape();
   for (uint32_t row = shape.entries; row < shape.rows(); ++row) {
-    const uint32_t parent = page.Link(row) & ~kHeirBit;
+    const uint32_t parent = page.Link(row);
     if (parent >= shape.parents() && parent != kNoParent) {
       return absl::DataLossError(absl::StrCat("row ", row, " has a parent outside its page"));
     }
@@ -86,7 +86,7 @@ EncodedPage EncodePage(const Page& page, PageFormat format) {
     if (i < shape.parents()) put(layout.bounds, i, NodeBound::Of(row.error, row.radius));
     if (i < shape.entries) continue;
     const uint32_t node = i - shape.entries;
-    put(layout.links, node, static_cast<uint16_t>(row.parent | (row.heir ? kHeirBit : 0)));
+    put(layout.links, node, row.parent);
     if (i < shape.parents()) put(layout.child_pages, node, row.child_page);
   }
   for (size_t i = 0; i < shape.rows() * static_cast<size_t>(ShValues(format.sh_degree)); ++i) {
@@ -149,8 +149,7 @@ Page DecodePage(std::span<const std::byte> bytes, PageFormat format) {
       row.radius = stored.Bound(i).radius();
     }
     if (i < shape.entries) continue;
-    row.parent = stored.Link(i) & ~kHeirBit;
-    row.heir = (stored.Link(i) & kHeirBit) != 0;
+    row.parent = stored.Link(i);
     if (i < shape.parents()) row.child_page = stored.ChildPage(i);
   }
   return page;

@@ -19,7 +19,6 @@ struct PageRow {
   // Of entries and inner nodes: values that RoundUpBound leaves as they are, and that nest.
   float error = 0, radius = 0;
   uint16_t parent = kNoParent;     // Of nodes: an entry's or inner node's row. Roots have none.
-  bool heir = false;               // Of nodes: set on the one child that starts out as its parent.
   uint8_t child_page = kSamePage;  // Of inner nodes: which of Page::children holds its children.
 
   bool operator==(const PageRow&) const = default;

@@ -8,7 +8,7 @@
 #include <random>
 
 #include "core/hierarchy/verify.h"
-#include "core/math/morph.h"
+#include "core/math/covariance.h"
 #include "core/store/page.h"
 #include "tests/core/hierarchy/inputs.h"
 #include "tests/support/files.h"
@@ -102,10 +102,6 @@ TEST_F(BuilderTest, TheRootHasTheWeightedMeanOfPositionColorAndSh) {
   EXPECT_NEAR(page.origin.x + page.rows[0].position.x, 6, 1e-3);
   EXPECT_NEAR(page.rows[0].gaussian.color.x, 0.75, 2e-3);
   EXPECT_NEAR(page.sh[0], 0.75, 2e-3);
-  // The heir is the heavier side.
-  const auto heir =
-      std::ranges::find_if(page.rows, [](auto& r) { return r.parent == 0 && r.heir; });
-  EXPECT_NEAR(page.origin.x + heir->position.x, 8, 1e-3);
 }
 
 TEST_F(BuilderTest, FillsItsPagesAndWastesFewRows) {

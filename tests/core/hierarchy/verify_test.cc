@@ -15,17 +15,15 @@ struct TwoPages {
   static constexpr PageRow kNode = {.position = {1, 0, 0}, .error = 1, .radius = 2};
 
   Page top = {.inner = 2, .rows = {{.error = 2, .radius = 4}, kNode, {.parent = 0}}};
-  Page bottom = {.origin = {1, 0, 0},
-                 .entries = 1,
-                 .rows = {kNode,
-                          {.position = {0, 1, 0}, .parent = 0, .heir = true},
-                          {.position = {0, -1, 0}, .parent = 0}}};
+  Page bottom = {
+      .origin = {1, 0, 0},
+      .entries = 1,
+      .rows = {kNode, {.position = {0, 1, 0}, .parent = 0}, {.position = {0, -1, 0}, .parent = 0}}};
   SceneInfo info = {.splats = 3, .nodes = 5, .bounds = {{0, -1, 0}, {1, 1, 0}}};
   std::function<void(PageBounds&)> change_bottom = [](PageBounds&) {};
 
   TwoPages() {
     top.rows[1].parent = 0;
-    top.rows[1].heir = true;
     top.rows[1].child_page = 0;
     info.bulk = info.bounds;
   }
@@ -62,8 +60,7 @@ TEST(VerifyTest, NamesEachFaultThatChecksumsCannotShow) {
       {"no less error", [](TwoPages& s) { s.top.rows[0].error = 1; }},
       {"parent's sphere", [](TwoPages& s) { s.top.rows[0].radius = 2.9f; }},
       {"parent's sphere", [](TwoPages& s) { s.bottom.origin.z = 2; }},
-      {"one heir", [](TwoPages& s) { s.bottom.rows[1].heir = false; }},
-      {"one heir", [](TwoPages& s) { s.bottom.rows[2].heir = true; }},
+      {"no children", [](TwoPages& s) { s.top.rows[1].child_page = kSamePage; }},
       {"no parent", [](TwoPages& s) { s.bottom.rows[2].parent = kNoParent; }},
       {"two pages", [](TwoPages& s) { s.top.rows[2].parent = 1; }},
       {"differs", [](TwoPages& s) { s.bottom.rows[0].error = 0.5f; }},
