@@ -1,3 +1,6 @@
 
 add_executable(slow_link slow_link.cc)
 target_link_libraries(slow_link PRIVATE splatd_cli Boost::headers)
+add_executable(frame_bench frame/bench.cc frame/main.cc frame/paging.cc frame/pictures.cc)
+target_link_libraries(frame_bench PRIVATE splatd_cameras splatd_cli splatd_test_driver
+                                          splatd_test_scalar splatd_test_support PkgConfig::libxxhash)

@@ -1,0 +1,122 @@
+// Measures of single views: how long a frame takes, and whether it is right.
+
+#include <absl/strings/str_format.h>
+#include <xxhash.h>
+
+#include "core/image/png.h"
+#include "core/image/psnr.h"
+#include "tests/bench/frame/bench.h"
+#include "tests/support/files.h"
+#include "tests/support/scalar_renderer.h"
+
+namespace splatd::bench {
+namespace {
+
+constexpr LiveOptions kPlain = {.tiles = TileOutput::kNone, .occlusion = false, .prefetch = false};
+
+struct Timing {
+  double ms = 0, splats = 0, pages = 0;
+  PassTimes passes;  // Of all the timed frames.
+};
+
+// A frame that is coarser than was asked for would flatter the time, so it is an error.
+absl::StatusOr<Timing> TimeView(Run& run, const NamedView& named, int repeats) {
+  RETURN_IF_ERROR(run.driver->Converge(*run.live, named.view, kPlain).status());
+  Timing timing;
+  std::vector<double> times;
+  for (int i = 0; i < repeats; ++i) {
+    const Stopwatch watch;
+    ASSIGN_OR_RETURN(const LiveFrame frame, run.live->Draw(named.view, kPlain));
+    times.push_back(watch.ms());
+    if (frame.tau_reached != named.view.tau) {
+      return absl::ResourceExhaustedError(absl::StrFormat(
+          "%s reaches tau %g, not %g, with %d splats; raise --device-memory or --splats-per-frame",
+          named.name, frame.tau_reached, named.view.tau, frame.splats_in_view));
+    }
+    timing.splats = frame.splats_in_view;
+    timing.pages = frame.pages_in_view;
+    timing.passes += frame.passes;
+  }
+  timing.ms = Percentile(times, 0.5);
+  return timing;
+}
+
+void PrintTiming(const std::string& name, const Timing& sum, int views, int repeats, double db) {
+  absl::PrintF("%-10s %8.3f ms %9.0f splats %6.0f pages %5.1f dB |", name, sum.ms / views,
+               sum.splats / views, sum.pages / views, db);
+  PrintPasses(sum.passes, views * repeats);
+}
+
+}  // namespace
+
+absl::Status MeasureFrames(const Setup& setup) {
+  ASSIGN_OR_RETURN(Run run, Run::Start(setup));
+  absl::PrintF("frames at tau %g; dB is against the exact render, and the least in the last line\n",
+               setup.views[0].view.tau);
+  Timing sum;
+  double least_db = kInfinity;
+  for (const NamedView& named : setup.views) {
+    ASSIGN_OR_RETURN(const Timing timing, TimeView(run, named, setup.repeats));
+    ASSIGN_OR_RETURN(const Image live, run.driver->Snapshot(*run.live, named.view, kPlain));
+    ASSIGN_OR_RETURN(const ExactPicture exact, run.driver->Render(run.scene, named.view));
+    const double db = Psnr(live.span(), SpanOf(exact));
+    PrintTiming(named.name, timing, 1, setup.repeats, db);
+    least_db = Min(least_db, db);
+    sum.ms += timing.ms;
+    sum.splats += timing.splats;
+    sum.pages += timing.pages;
+    sum.passes += timing.passes;
+  }
+  PrintTiming("mean", sum, setup.views.size(), setup.repeats, least_db);
+  return absl::OkStatus();
+}
+
+absl::Status MeasureAgainstScalar(const Setup& setup) {
+  ASSIGN_OR_RETURN(Run run, Run::Start(setup));
+  ASSIGN_OR_RETURN(const SplatCloud cloud, ReadLeaves(*setup.file));
+  double all_ms = 0, all_scalar_ms = 0;
+  for (NamedView named : setup.views) {
+    named.view.tau = 0;
+    ASSIGN_OR_RETURN(const Timing timing, TimeView(run, named, setup.repeats));
+    ASSIGN_OR_RETURN(const Image live, run.driver->Snapshot(*run.live, named.view, kPlain));
+    Picture plain;
+    std::vector<double> times;
+    for (int i = 0; i < DivideUp(setup.repeats, 5); ++i) {
+      const Stopwatch watch;
+      plain = RenderScalar(cloud, named.view);
+      times.push_back(watch.ms());
+    }
+    const double scalar_ms = Percentile(times, 0.5);
+    absl::PrintF("%-10s %8.2f ms, scalar %7.1f ms, %5.1f dB apart |", named.name, timing.ms,
+                 scalar_ms, Psnr(live.span(), SpanOf(plain)));
+    PrintPasses(timing.passes, setup.repeats);
+    all_ms += timing.ms;
+    all_scalar_ms += scalar_ms;
+  }
+  absl::PrintF("%-10s %8.2f ms, scalar %7.1f ms: %.1f times as fast at full detail\n", "mean",
+               all_ms / setup.views.size(), all_scalar_ms / setup.views.size(),
+               all_scalar_ms / all_ms);
+  return absl::OkStatus();
+}
+
+absl::Status MeasureAgainstReferences(const Setup& setup) {
+  if (setup.references.empty()) return absl::InvalidArgumentError("give a --references folder");
+  ASSIGN_OR_RETURN(Run run, Run::Start(setup));
+  for (auto [name, view] : setup.views) {
+    const std::filesystem::path path = setup.references / (name + ".png");
+    const absl::StatusOr<Image> reference = DecodePng(ReadTestFile(path));
+    RETURN_IF_ERROR(Annotate(reference.status(), path.string()));
+    view.camera = Resized(view.camera, reference->width, reference->height);
+    view.tau = 0;
+    const Stopwatch watch;
+    ASSIGN_OR_RETURN(const ExactPicture exact, run.driver->Render(run.scene, view));
+    const double ms = watch.ms();
+    absl::PrintF("%-10s %5.1f dB  pixels %016x %9d splats %7.1f ms\n", name,
+                 Psnr(SpanOf(exact), reference->span()),
+                 XXH3_64bits(exact.rgba.data(), exact.rgba.size()), exact.splats_in_view, ms);
+  }
+  PrintResidency(*run.driver);
+  return absl::OkStatus();
+}
+
+}  // namespace splatd::bench
