@@ -1,3 +1,3 @@
-foreach(folder library json load splatctl examples)
+foreach(folder library json load viewer splatctl examples)
   add_subdirectory(${folder})
 endforeach()

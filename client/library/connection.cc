@@ -2,7 +2,6 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
-#include <absl/strings/str_format.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 
@@ -10,6 +9,8 @@
 #include <cerrno>
 #include <fstream>
 #include <sstream>
+
+#include "client/library/percent_encode.h"
 
 namespace splatd::client {
 namespace {
@@ -54,18 +55,6 @@ grpc::ChannelArguments Arguments(const ClientOptions& options) {
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   if (!options.server_name.empty()) arguments.SetSslTargetNameOverride(options.server_name);
   return arguments;
-}
-
-std::string PercentEncode(const std::string& text) {
-  std::string encoded;
-  for (const unsigned char c : text) {
-    if (absl::ascii_isalnum(c) || absl::StrContains("-._~", static_cast<char>(c))) {
-      encoded += static_cast<char>(c);
-    } else {
-      absl::StrAppendFormat(&encoded, "%%%02X", c);
-    }
-  }
-  return encoded;
 }
 
 }  // namespace

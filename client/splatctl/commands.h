@@ -26,6 +26,7 @@ Action DeclareExport(Flags flags);
 Action DeclareScenes(Flags flags);
 Action DeclareRender(Flags flags);
 Action DeclareLoad(Flags flags);
+Action DeclareView(Flags flags);
 Action DeclareStats(Flags flags);
 Action DeclareBudgets(Flags flags);
 Action DeclareLoadScene(Flags flags);

@@ -31,6 +31,7 @@ std::vector<Command> DaemonCommands() {
   return {
       {"scenes", DeclareScenes, "List the scenes"},
       {"render", DeclareRender, "Save exact pictures"},
+      {"view", DeclareView, "Serve a page for flying through the scenes in a browser"},
       {"load", DeclareLoad, "Measure frame rate and latency under many clients"},
       {"stats", DeclareStats, "Show memory use and totals"},
       {"budgets", DeclareBudgets, "Show the budgets, or change them until the next reload"},

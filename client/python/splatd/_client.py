@@ -1,0 +1,155 @@
+"""The client."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal, TypeVar
+
+import grpc
+
+from splatd._camera import Camera, to_camera, to_vector, to_view
+from splatd._connection import Connection, Error, FilePath, Retries
+from splatd._pictures import Encoding, Picture, assemble_picture, to_encoding
+from splatd._watch import Watch
+from splatd.v1 import render_pb2 as pb
+
+Vector = tuple[float, float, float]
+_Response = TypeVar("_Response")
+
+_MOST_VIEWS_IN_A_CALL = 1000
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Scene:
+    name: str
+    content_hash: str
+    splats: int
+    sh_degree: int
+    bounds: tuple[Vector, Vector]  # The least and the greatest corner.
+    bulk: tuple[Vector, Vector]  # The same, without floaters and sky.
+    up: Vector
+    home: Camera  # A good first view.
+
+
+class Client:
+    """A connection to splatd, which threads may share.
+
+    TLS is used if `tls` or any argument from there to `server_name` is given; the files are PEM.
+    While the server is full or out of reach, calls try again for `retry_for` seconds. A failed call
+    raises `Error`. `scene` may be left out where the server has just one.
+    """
+
+    def __init__(self, server: str = "127.0.0.1:50051", *, token: str | None = None,
+                 tls: bool = False, ca_file: FilePath | None = None,
+                 cert_file: FilePath | None = None, key_file: FilePath | None = None,
+                 server_name: str | None = None, retry_for: float = 3) -> None:
+        self._connection = Connection(server, token, tls, ca_file, cert_file, key_file, server_name)
+        self._retry_for = retry_for
+        self._batch_size = 0
+
+    def close(self) -> None:
+        self._connection.channel.close()
+
+    def __enter__(self) -> Client:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def scenes(self) -> list[Scene]:
+        return [Scene(scene.name, scene.content_hash, scene.splats, scene.sh_degree,
+                      (to_vector(scene.bounds.min), to_vector(scene.bounds.max)),
+                      (to_vector(scene.bulk.min), to_vector(scene.bulk.max)),
+                      to_vector(scene.up), to_camera(scene.home))
+                for scene in self._list_scenes().scenes]
+
+    def render(self, camera: Camera, *, scene: str = "", tau: float | None = None,
+               alpha: bool = False, depth: bool | Literal["median", "expected"] = False,
+               normals: bool = False, background: Vector = (0, 0, 0), near: float | None = None,
+               far: float | None = None, encoding: Encoding = "raw", quality: int = 85) -> Picture:
+        """An exact picture. `tau` is the error allowed in pixels; 0 is full detail."""
+        (picture,) = self.render_many(
+            [camera], scene=scene, tau=tau, alpha=alpha, depth=depth, normals=normals,
+            background=background, near=near, far=far, encoding=encoding, quality=quality)
+        return picture
+
+    def render_many(self, cameras: Iterable[Camera], *, scene: str = "", tau: float | None = None,
+                    alpha: bool = False, depth: bool | Literal["median", "expected"] = False,
+                    normals: bool = False, background: Vector = (0, 0, 0),
+                    near: float | None = None, far: float | None = None,
+                    encoding: Encoding = "raw", quality: int = 85) -> Iterator[Picture]:
+        """Exact pictures in order, each drawn while the one before is on its way."""
+        if depth not in (False, True, "median", "expected"):
+            raise ValueError(f"depth must be a bool, 'median' or 'expected', not {depth!r}")
+        wanted = {pb.CHANNEL_COLOR: True, pb.CHANNEL_ALPHA: alpha, pb.CHANNEL_DEPTH: depth,
+                  pb.CHANNEL_NORMALS: normals}
+        request = pb.RenderRequest(
+            scene=scene, channels=[channel for channel in wanted if wanted[channel]],
+            encoding=to_encoding(encoding), jpeg_quality=quality,
+            depth_mode=pb.DEPTH_MODE_EXPECTED if depth == "expected" else pb.DEPTH_MODE_MEDIAN)
+        if not self._batch_size:
+            self._batch_size = min(self._list_scenes().max_batch_views, _MOST_VIEWS_IN_A_CALL)
+
+        views = (to_view(camera, tau, background, near, far) for camera in cameras)
+        content_hash = ""
+        while batch := list(itertools.islice(views, self._batch_size)):
+            request.views.extend(batch)
+            for picture in self._drain(request):
+                content_hash = content_hash or picture.report.settings.content_hash
+                if content_hash != picture.report.settings.content_hash:
+                    raise Error("ABORTED", "the scene was replaced in the middle of the batch")
+                yield picture
+
+    def pick(self, camera: Camera, x: int, y: int, *, scene: str = "",
+             tau: float | None = None) -> Vector | None:
+        """The point of the scene under a pixel, if there is one."""
+        request = pb.PickRequest(scene=scene, view=to_view(camera, tau, (0, 0, 0)), x=x, y=y)
+        response: pb.PickResponse = self._call(self._connection.pick, request, scene)
+        return to_vector(response.point) if response.hit else None
+
+    def watch(self, scene: str = "", *, encoding: Encoding = "jpeg", quality: int = 85,
+              final_encoding: Encoding = "png", fixed_quality: bool = False,
+              max_bits_per_second: int = 0) -> Watch:
+        """A live session. With `fixed_quality` a slow link or server costs frames, not pixels."""
+        options = pb.WatchOptions(
+            scene=scene, encoding=to_encoding(encoding), jpeg_quality=quality,
+            final_encoding=to_encoding(final_encoding), fixed_quality=fixed_quality,
+            max_bits_per_second=max_bits_per_second)
+        return Watch(self._connection, options, self._retry_for)
+
+    def _list_scenes(self) -> pb.ListScenesResponse:
+        response: pb.ListScenesResponse = self._call(
+            self._connection.list_scenes, pb.ListScenesRequest(), timeout=30)
+        return response
+
+    def _call(self, method: Callable[..., _Response], request: object, scene: str = "",
+              timeout: float | None = None) -> _Response:
+        retries = Retries(self._connection.server, self._retry_for)
+        while True:
+            try:
+                return method(request, metadata=self._connection.metadata(scene), timeout=timeout)
+            except grpc.RpcError as error:
+                retries.pause_or_raise(error)
+
+    def _drain(self, request: pb.RenderRequest) -> Iterator[Picture]:
+        """Takes each view out of `request` as it is finished, so a second try has just the rest."""
+        retries = Retries(self._connection.server, self._retry_for)
+        while request.views:
+            call = self._connection.render(request, metadata=self._connection.metadata(request.scene))
+            messages = []
+            try:
+                for message in call:
+                    messages.append(message)
+                    if message.HasField("report"):
+                        del request.views[0]
+                        retries.reset()
+                        yield assemble_picture(messages)
+                        messages = []
+                if request.views:
+                    raise Error("DATA_LOSS", "the server sent too few views")
+            except grpc.RpcError as error:
+                retries.pause_or_raise(error)
+            finally:
+                call.cancel()

@@ -1,0 +1,96 @@
+"""Whole pictures from the tiles that the server sends."""
+
+from __future__ import annotations
+
+import dataclasses
+import io
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
+
+from splatd.v1 import render_pb2 as pb
+
+Encoding = Literal["raw", "png", "jpeg"]
+
+# The type and shape of a pixel.
+_PIXELS: dict[int, tuple[str, tuple[int, ...]]] = {
+    pb.PIXEL_FORMAT_RGB8: ("u1", (3,)),
+    pb.PIXEL_FORMAT_GRAY8: ("u1", ()),
+    pb.PIXEL_FORMAT_FLOAT32: ("<f4", ()),
+    pb.PIXEL_FORMAT_FLOAT32X3: ("<f4", (3,)),
+}
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Picture:
+    """An exact view. A channel that was not asked for is None."""
+
+    color: NDArray[np.uint8]  # (height, width, 3), RGB.
+    alpha: NDArray[np.uint8] | None  # (height, width).
+    depth: NDArray[np.float32] | None  # (height, width): camera z, or 0 where nothing is.
+    normals: NDArray[np.float32] | None  # (height, width, 3), in the camera's axes.
+    report: pb.ViewReport
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Frame:
+    """A live frame. It is smaller than the camera's picture while the server saves time or bits."""
+
+    color: NDArray[np.uint8]  # (height, width, 3), RGB.
+    pose_number: int  # As Watch.move returned it.
+    converged: bool  # No more frames of this pose will come.
+    report: pb.FrameReport
+
+
+def to_encoding(name: Encoding) -> str:
+    if name not in ("raw", "png", "jpeg"):
+        raise ValueError(f"the encoding must be 'raw', 'png' or 'jpeg', not {name!r}")
+    return f"ENCODING_{name.upper()}"
+
+
+def _decode(image: pb.Image) -> NDArray[Any]:
+    if image.encoding != pb.ENCODING_RAW:
+        return np.asarray(PIL.Image.open(io.BytesIO(image.data), formats=["PNG", "JPEG"]))
+    dtype, pixel = _PIXELS[image.format]
+    return np.frombuffer(image.data, dtype).reshape(image.height, image.width, *pixel)
+
+
+def assemble_picture(messages: Sequence[pb.RenderResponse]) -> Picture:
+    """From all the messages of one view."""
+    region = messages[-1].region
+    channels: dict[int, NDArray[Any]] = {}
+    for tile in (tile for message in messages for tile in message.tiles):
+        pixels = _decode(tile.image)
+        if tile.channel not in channels:
+            shape = (region.height, region.width, *pixels.shape[2:])
+            channels[tile.channel] = np.zeros(shape, pixels.dtype)
+        x, y = tile.rect.x - region.x, tile.rect.y - region.y
+        channels[tile.channel][y:y + tile.rect.height, x:x + tile.rect.width] = pixels
+    return Picture(channels[pb.CHANNEL_COLOR], channels.get(pb.CHANNEL_ALPHA),
+                   channels.get(pb.CHANNEL_DEPTH), channels.get(pb.CHANNEL_NORMALS),
+                   messages[-1].report)
+
+
+def paint(message: pb.WatchResponse, picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Paints over `picture`, or over a new one if the size has changed, and returns that."""
+    if picture.shape != (message.height, message.width, 3):
+        picture = np.zeros((message.height, message.width, 3), np.uint8)
+    if not message.HasField("image"):
+        return picture
+    image = _decode(message.image)
+    if not message.runs:
+        rect = message.rect
+        picture[rect.y:rect.y + rect.height, rect.x:rect.x + rect.width] = image
+        return picture
+
+    size = message.tile_size
+    tiles = (tile for run in message.runs for tile in range(run.first, run.first + run.count))
+    for slot, tile in enumerate(tiles):
+        row, column = divmod(tile, -(-message.width // size))
+        place = picture[row * size:, column * size:][:size, :size]
+        row, column = divmod(slot, message.image.width // size)
+        place[...] = image[row * size:, column * size:][:place.shape[0], :place.shape[1]]
+    return picture

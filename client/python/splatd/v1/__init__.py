@@ -1,0 +1,1 @@
+"""The protocol's messages, generated when the package is built."""

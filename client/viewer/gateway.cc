@@ -1,0 +1,228 @@
+#include "client/viewer/gateway.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
+
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/thread_pool.hpp>
+#include <boost/beast/core/buffers_to_string.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/core/tcp_stream.hpp>
+#include <boost/beast/http.hpp>
+#include <boost/beast/websocket.hpp>
+#include <deque>
+
+#include "client/viewer/bridge.h"
+#include "client/viewer/origins.h"
+#include "client/viewer/page_files.h"
+#include "core/byte_size.h"
+
+namespace splatd::viewer {
+namespace {
+
+namespace asio = boost::asio;
+namespace beast = boost::beast;
+namespace http = beast::http;
+namespace websocket = beast::websocket;
+using asio::ip::tcp;
+using HttpRequest = http::request<http::empty_body>;
+
+constexpr int kMostSockets = 400;  // Each page holds another to the daemon, of the usual 1024.
+constexpr int kCallThreads = 8;
+constexpr size_t kMostMessageBytes = 64 * kKiB;
+// Only a page that acknowledges frames without reading them gets this far behind.
+constexpr size_t kMostUnsentBytes = 128 * kMiB;
+constexpr std::chrono::seconds kQuietTime(30);
+
+// Outlives every socket.
+struct Site {
+  const GatewayOptions& options;
+  int sockets = 0;
+  asio::io_context io{1};
+  asio::thread_pool calls{kCallThreads};
+};
+
+// One browser connection, which carries either one file or a WebSocket. Its methods all run on the
+// thread of Site::io, and it lives for as long as an operation on it is under way.
+class Visitor : public std::enable_shared_from_this<Visitor> {
+ public:
+  Visitor(Site& site, tcp::socket socket) : site_(site), socket_(std::move(socket)) {
+    ++site_.sockets;
+  }
+  ~Visitor() { --site_.sockets; }
+
+  void Start() {
+    stream().expires_after(kQuietTime);
+    http::async_read(stream(), buffer_, request_, Then(&Visitor::Route));
+  }
+
+ private:
+  using Handler = std::function<void(beast::error_code, size_t)>;
+
+  beast::tcp_stream& stream() { return socket_.next_layer(); }
+
+  // Goes on with `next` if the operation succeeds.
+  Handler Then(void (Visitor::*next)()) {
+    return [self = shared_from_this(), next](beast::error_code error, size_t /*bytes*/) {
+      ((*self).*(error ? &Visitor::Close : next))();
+    };
+  }
+
+  void Close() {
+    bridge_.reset();
+    stream().close();
+  }
+
+  void Route() {
+    const absl::Status allowed =
+        CheckOrigin(std::string(request_[http::field::host]),
+                    std::string(request_[http::field::origin]), site_.options.origins);
+    if (!allowed.ok()) return Reply(http::status::forbidden, std::string(allowed.message()));
+    if (request_.target() == "/watch") return Upgrade();
+    if (request_.method() != http::verb::get && request_.method() != http::verb::head) {
+      return Reply(http::status::method_not_allowed, "Only GET and HEAD are served.");
+    }
+    const std::optional<PageFile> file = FindPageFile(std::string(request_.target()));
+    if (!file) return Reply(http::status::not_found, "There is no such page.");
+    Reply(http::status::ok, file->content, file->content_type);
+  }
+
+  void Reply(http::status status, std::string_view body, const char* type = "text/plain") {
+    response_.result(status);
+    response_.keep_alive(false);
+    response_.set(http::field::content_type, type);
+    response_.set(http::field::cache_control, "no-cache");
+    response_.set("X-Content-Type-Options", "nosniff");
+    response_.set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'");
+    response_.content_length(body.size());
+    if (request_.method() != http::verb::head) response_.body() = body;
+    http::async_write(stream(), response_, Then(&Visitor::Close));
+  }
+
+  void Upgrade() {
+    stream().expires_never();
+    socket_.set_option(websocket::stream_base::timeout{
+        .handshake_timeout = kQuietTime, .idle_timeout = kQuietTime, .keep_alive_pings = true});
+    socket_.read_message_max(kMostMessageBytes);
+    socket_.binary(true);
+    socket_.auto_fragment(false);
+    socket_.async_accept(
+        request_, [open = Then(&Visitor::OpenBridge)](beast::error_code error) { open(error, 0); });
+  }
+
+  void OpenBridge() {
+    const auto send = [&io = site_.io, weak = weak_from_this()](std::string message) {
+      asio::post(io, [weak, message = std::move(message)]() mutable {
+        if (const auto self = weak.lock()) self->Enqueue(std::move(message));
+      });
+    };
+    const auto spawn = [&calls = site_.calls](std::function<void()> task) {
+      asio::post(calls, std::move(task));
+    };
+    bridge_.emplace(site_.options.daemon, send, spawn);
+    Read();
+  }
+
+  void Read() {
+    buffer_.clear();
+    socket_.async_read(buffer_, Then(&Visitor::OnRead));
+  }
+
+  void OnRead() {
+    if (!bridge_) return;
+    bridge_->Receive(beast::buffers_to_string(buffer_.data()));
+    Read();
+  }
+
+  void Enqueue(std::string message) {
+    if (!bridge_ || unsent_bytes_ > kMostUnsentBytes) return Close();
+    unsent_bytes_ += message.size();
+    unsent_.push_back(std::move(message));
+    if (unsent_.size() == 1) Write();
+  }
+
+  void Write() { socket_.async_write(asio::buffer(unsent_.front()), Then(&Visitor::OnWritten)); }
+
+  void OnWritten() {
+    unsent_bytes_ -= unsent_.front().size();
+    unsent_.pop_front();
+    if (!unsent_.empty()) Write();
+  }
+
+  Site& site_;
+  websocket::stream<beast::tcp_stream, /*deflateSupported=*/false> socket_;
+  beast::flat_buffer buffer_;
+  HttpRequest request_;
+  http::response<http::string_body> response_;
+  std::deque<std::string> unsent_;  // The first is being written.
+  size_t unsent_bytes_ = 0;
+  std::optional<Bridge> bridge_;
+};
+
+void AcceptVisitors(Site& site, tcp::acceptor& acceptor) {
+  acceptor.async_accept([&](beast::error_code error, tcp::socket socket) {
+    if (!error) socket.set_option(tcp::no_delay(true), error);
+    if (!error && site.sockets < kMostSockets) {
+      std::make_shared<Visitor>(site, std::move(socket))->Start();
+    }
+    AcceptVisitors(site, acceptor);
+  });
+}
+
+absl::StatusOr<tcp::endpoint> ResolveListen(asio::io_context& io, const std::string& address) {
+  const size_t colon = address.rfind(':');
+  uint32_t port = 0;
+  if (colon == std::string::npos || colon == 0 ||
+      !absl::SimpleAtoi(address.substr(colon + 1), &port) || port > 65535) {
+    return absl::InvalidArgumentError("'" + address + "' is not HOST:PORT, like 127.0.0.1:8080");
+  }
+  const absl::string_view bracketed(address.data(), colon);
+  const std::string host(absl::StripSuffix(absl::StripPrefix(bracketed, "["), "]"));
+  return tcp::resolver(io).resolve(host, absl::StrCat(port))->endpoint();
+}
+
+// A gateway must not open to others a daemon that trusts this machine, or lend them its own rights.
+absl::Status CheckDaemonAsksForTokens(const client::ClientOptions& daemon) {
+  ASSIGN_OR_RETURN(const client::Client client, client::Client::Create(daemon));
+  absl::Status status = client.ListScenes().status();
+  if (absl::IsUnauthenticated(status)) return absl::OkStatus();
+  if (!status.ok()) return status;
+  return absl::FailedPreconditionError(
+      "other machines could see the scenes without a token; give the daemon tokens and the viewer "
+      "none, or pass --allow-unauthenticated");
+}
+
+std::string PageUrl(const tcp::endpoint& endpoint) {
+  const asio::ip::address address = endpoint.address();
+  const std::string host = address.is_unspecified() ? "localhost"
+                           : address.is_v6()        ? "[" + address.to_string() + "]"
+                                                    : address.to_string();
+  return absl::StrCat("http://", host, ":", endpoint.port(), "/");
+}
+
+}  // namespace
+
+absl::Status RunGateway(const GatewayOptions& options,
+                        const std::function<void(const std::string& url)>& on_listening) try {
+  RETURN_IF_ERROR(client::Client::Create(options.daemon).status());
+  Site site = {options};
+  ASSIGN_OR_RETURN(const tcp::endpoint endpoint, ResolveListen(site.io, options.listen));
+  const bool shared = !endpoint.address().is_loopback() || !options.origins.empty();
+  if (shared && !options.allow_unauthenticated) {
+    RETURN_IF_ERROR(CheckDaemonAsksForTokens(options.daemon));
+  }
+
+  tcp::acceptor acceptor(site.io, endpoint);
+  asio::signal_set signals(site.io, SIGINT, SIGTERM);
+  signals.async_wait([&site](beast::error_code /*error*/, int /*signal*/) { site.io.stop(); });
+  AcceptVisitors(site, acceptor);
+  on_listening(PageUrl(acceptor.local_endpoint()));
+  site.io.run();
+  return absl::OkStatus();
+} catch (const boost::system::system_error& error) {
+  return absl::UnavailableError(
+      absl::StrCat("cannot listen on ", options.listen, ": ", error.code().message()));
+}
+
+}  // namespace splatd::viewer
