@@ -41,7 +41,7 @@ bool IsWithin(Vec3<T> v, T limit) {
 
 const char* CleanRow(Splat& splat, std::span<const float> sh) {
   Gaussian& g = splat.gaussian;
-  if (!IsWithin(splat.position, kMaxCoordinate)) return kBadPosition;
+  if (!IsWithin(splat.position, kMaxPosition)) return kBadPosition;
   for (int axis = 0; axis < 3; ++axis) {
     // Minus infinity is a flat splat. A negative length has become NaN.
     if (!(g.log_scale[axis] < kInfinity)) return "scale is NaN, negative or infinite";
@@ -76,7 +76,7 @@ void DropRowsOutside(const Boxd& crop, SplatBatch& batch, int sh_degree, SourceR
 
 void DropFarRows(SplatBatch& batch, int sh_degree, SourceReport& report) {
   DropRows(batch, sh_degree, report, [](const Splat& splat, auto) {
-    return IsWithin(splat.position, kMaxCoordinate) ? nullptr : kBadPosition;
+    return IsWithin(splat.position, kMaxPosition) ? nullptr : kBadPosition;
   });
 }
 

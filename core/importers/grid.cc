@@ -45,7 +45,7 @@ absl::StatusOr<std::unique_ptr<SplatSource>> Repeat(std::unique_ptr<SplatSource>
                                                    " makes no splats, or more than 2^48"));
   }
   if (!(std::fabs(grid.pitch_x) * grid.columns + std::fabs(grid.pitch_z) * grid.rows <=
-        kMaxCoordinate)) {
+        kMaxPosition)) {
     return absl::InvalidArgumentError("the grid's pitch takes it beyond 1e12");
   }
   return std::make_unique<RepeatedSource>(std::move(source), grid, copies);

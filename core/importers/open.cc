@@ -138,7 +138,7 @@ absl::StatusOr<std::unique_ptr<SplatSource>> OpenSources(
     std::span<const std::filesystem::path> paths, const ImportOptions& options) {
   const double scale = options.scale;
   const auto to_scene = SplatTransform::Create({Diagonal({scale, scale, scale}), options.origin});
-  if (!to_scene.ok() || scale < 0 || MaxComponent(Abs(options.origin)) > kMaxCoordinate) {
+  if (!to_scene.ok() || scale < 0 || MaxComponent(Abs(options.origin)) > kMaxPosition) {
     return absl::InvalidArgumentError(
         "the scale should be from 1e-12 to 1e12, and the origin within 1e12");
   }

@@ -46,8 +46,7 @@ absl::StatusOr<RawCameras> ReadCameraFile(const Input& input) {
   return ReadColmap(cameras, images, binary);
 }
 
-// Also takes a uniform scale, and the rounding of typed numbers, out of the rotation.
-absl::Status CheckCamera(Camera& camera) {
+absl::Status CheckCamera(const Camera& camera) {
   if (camera.width == 0 || camera.height == 0) {
     return absl::InvalidArgumentError("its width and height should be from 1 to 1048576");
   }
@@ -58,19 +57,26 @@ absl::Status CheckCamera(Camera& camera) {
   if (!IsFinite(camera.position) || !std::isfinite(camera.cx + camera.cy)) {
     return absl::InvalidArgumentError("its position or principal point is not finite");
   }
-  const double scale = Length(camera.rotation.Column(2));
-  const Vec3d forward = camera.rotation.Column(2) / scale;
-  const Vec3d right = Normalize(Cross(camera.rotation.Column(1), forward));
-  const Vec3d down = Cross(forward, right);
-  const double error = Length(camera.rotation.Column(0) / scale - right) +
-                       Length(camera.rotation.Column(1) / scale - down);
-  if (!(error < 0.05) || !IsFinite(right)) {
-    return absl::InvalidArgumentError(Determinant(camera.rotation) < 0
-                                          ? "its rotation is a mirror image; negate one axis"
-                                          : "its rotation's axes are not square and of one length");
-  }
-  camera.rotation = Mat3d{{right, down, forward}}.Transposed();
   return absl::OkStatus();
+}
+
+// Makes the axes square and of unit length, keeping the direction of view and as much of down as
+// fits. Returns whether that took out more than a uniform scale and the rounding of typed numbers.
+absl::StatusOr<bool> SquareAxes(Mat3d& rotation) {
+  constexpr double kLeastVolume = 0.1;  // Between the three axes; a rotation's is 1.
+  const double scale = Length(rotation.Column(2));
+  const Vec3d x = rotation.Column(0) / scale, y = rotation.Column(1) / scale;
+  const Vec3d forward = rotation.Column(2) / scale;
+  const double volume = Dot(Normalize(x), Cross(Normalize(y), forward));
+  if (volume < -kLeastVolume) {
+    return absl::InvalidArgumentError("its rotation is a mirror image; negate one axis");
+  }
+  const Vec3d right = Normalize(Cross(y, forward)), down = Cross(forward, right);
+  rotation = Mat3d{{right, down, forward}}.Transposed();
+  if (!(volume > kLeastVolume && std::fabs(Determinant(rotation) - 1) < 1e-9)) {
+    return absl::InvalidArgumentError("its rotation has an axis that is zero or along another");
+  }
+  return Length(x - right) + Length(y - down) > 0.05;
 }
 
 // Fit for a file's name on any system, and for a line of output.
@@ -107,10 +113,20 @@ size_t MakeNamesUnique(std::vector<NamedCamera>& cameras) {
 absl::StatusOr<CameraSet> LoadCameraFile(const Input& input) {
   ASSIGN_OR_RETURN(RawCameras raw, ReadCameraFile(input));
   if (raw.cameras.empty()) return absl::InvalidArgumentError("holds no cameras");
+  size_t skewed = 0;
   for (size_t i = 0; i < raw.cameras.size(); ++i) {
     auto& [name, camera] = raw.cameras[i];
-    RETURN_IF_ERROR(Annotate(CheckCamera(camera), absl::StrCat("camera ", i, ", ", Quoted(name))));
+    const std::string place = absl::StrCat("camera ", i, ", ", Quoted(name));
+    RETURN_IF_ERROR(Annotate(CheckCamera(camera), place));
+    const absl::StatusOr<bool> was_skewed = SquareAxes(camera.rotation);
+    RETURN_IF_ERROR(Annotate(was_skewed.status(), place));
+    skewed += *was_skewed;
     name = SafeName(name, i);
+  }
+  if (skewed > 0) {
+    raw.warnings.push_back(absl::StrCat("the matrices of ", skewed, " of ", raw.cameras.size(),
+                                        " views are skewed or stretched; each is drawn along its "
+                                        "own direction of view, with its axes made square"));
   }
   if (raw.distorted > 0) {
     raw.warnings.push_back(absl::StrCat("lens distortion is ignored in ", raw.distorted, " of ",
