@@ -11,7 +11,7 @@ namespace splatd::synth {
 
 inline constexpr float kWorldRadius = 1150;
 inline constexpr Vec3f kUp = {0, 1, 0};
-inline constexpr Vec3f kToSun = {-0.744f, 0.48f, -0.465f};
+inline constexpr Vec3f kToSun = {-0.6f, 0.48f, -0.64f};
 inline constexpr Vec3f kHaze = Rgb(0xcfdfee);
 
 // Streets run along the shore, and lanes run up from it.

@@ -58,6 +58,19 @@ Vec3f FacadeColor(const Surface& wall, float x, float y, float width, float heig
               within(0.48f, 0.76f) * (1 - Overlap(dx, 0.025f, grain)));
 }
 
+// A tall arched window in each bay, between pilasters.
+Vec3f NaveColor(const Surface& wall, float x, float y, float width, float grain) {
+  const float bay = width / Max(1, Floor(width / 4.5f));
+  const float dx = std::fabs(Fraction(x / bay) - 0.5f) * bay;
+  const float arch = Length(Vec3f{dx, Max(0.0f, 3.2f - y), 0});
+  const auto window = [&](float rim) {
+    return Overlap(arch, 0.8f + rim, grain) * Overlap(y, 8.5f + rim, grain);
+  };
+  Vec3f color = wall.color * (1 + 0.1f * Noise(wall.seed, x / 1.5f, y / 4));
+  color = Lerp(color, Rgb(0xc9b48e), Max(window(0.25f), Overlap(dx - bay / 2, 0.35f, grain)));
+  return Lerp(color, Rgb(0x2b3a55), window(0) * (1 - Overlap(dx, 0.04f, grain)));
+}
+
 Vec3f BelfryColor(const Surface& wall, float x, float y, float width, float grain) {
   const float dx = std::fabs(x - width / 2);
   const float arch = Length(Vec3f{dx - 1.2f, Max(0.0f, std::fabs(y - 3.6f) - 1.2f), 0});
@@ -88,6 +101,7 @@ Patch CoverQuad(const Surface& s, Cell cell, float width, float height) {
   patch.normal = Normalize(Cross(patch.up, patch.across));
   const float x = cell.u * width, y = (1 - cell.v) * height, grain = cell.du * width;
   if (s.kind == Surface::kFacade) patch.color = FacadeColor(s, x, y, width, height, grain);
+  if (s.kind == Surface::kNave) patch.color = NaveColor(s, x, y, width, grain);
   if (s.kind == Surface::kBelfry) patch.color = BelfryColor(s, x, y, width, grain);
   if (s.kind == Surface::kRoof) patch.color = RoofColor(s, x, y, grain);
   return patch;
@@ -165,7 +179,7 @@ double Weight(const Surface& surface) {
   if (surface.kind == Surface::kSky) density = 0.006 * (1.05 - std::sin(surface.radius));
   if (surface.kind == Surface::kGround) density *= 0.6;
   if (surface.kind == Surface::kBroadleaf || surface.kind == Surface::kConifer) density *= 0.45;
-  if (surface.kind == Surface::kFacade || surface.kind == Surface::kBelfry) density *= 1.7;
+  if (surface.kind >= Surface::kFacade && surface.kind <= Surface::kBelfry) density *= 1.7;
   return density * width * height * (surface.mirrored ? 0.15 : 1);
 }
 

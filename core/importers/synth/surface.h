@@ -15,6 +15,7 @@ struct Surface {
     // Between four corners: bottom left, bottom right, top left, top right.
     kPlain,
     kFacade,
+    kNave,
     kBelfry,
     kRoof,
     // About corners[0], with a radius and a height.

@@ -70,12 +70,13 @@ class Town {
   }
 
   // The ridge runs along X.
-  void AddHouse(Frame f, float x, float z, float eaves, Vec3f plaster, Vec3f tiles) {
+  void AddHouse(Frame f, float x, float z, float eaves, Vec3f plaster, Vec3f tiles,
+                Surface::Kind walls = Surface::kFacade) {
     constexpr float kOverhang = 0.45f;
     look_ = random_.Bits();
     const float pitch = random_.In(0.62f, 0.95f), ridge = eaves + pitch * z;
     const float end = x + kOverhang, edge = z + kOverhang, drip = eaves - pitch * kOverhang + 0.2f;
-    AddWalls(f, Surface::kFacade, plaster, x, z, -1.8f, eaves);
+    AddWalls(f, walls, plaster, x, z, -1.8f, eaves);
     for (int side = 0; side < 2; ++side, f = f.Turned().Turned()) {
       AddQuad(Surface::kPlain, plaster,
               {f(x, eaves, -z), f(x, eaves, z), f(x, ridge, 0), f(x, ridge, 0)});
@@ -114,7 +115,7 @@ class Town {
 
   void AddChurch() {
     const Frame nave = FrameAt({-kLanePitch / 2 - 3, kFirstStreet + 1.6f * kStreetPitch});
-    AddHouse(nave, 14, 7, 12.5f, kPlasters[4], kTiles[2]);
+    AddHouse(nave, 14, 7, 12.5f, kPlasters[0], kTiles[2], Surface::kNave);
     Frame tower = nave.Moved(18, 0, 0);
     AddWalls(tower, Surface::kBelfry, kPlasters[0], 3.6f, 3.6f, -2, 31);
     for (int side = 0; side < 4; ++side, tower = tower.Turned()) {
