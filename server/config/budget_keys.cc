@@ -17,6 +17,29 @@ std::string ExactSize(uint64_t bytes) {
   return ParseByteSize(rounded).value_or(0) == bytes ? rounded : absl::StrCat(bytes, "B");
 }
 
+// Puts the keys into the defaults one by one. The culprit is the last to break what worked.
+absl::Status CheckPlan(const Budgets& budgets) {
+  const auto check = [](const Budgets& b) { return PlanMemory(b, false).status(); };
+  const absl::Status status = check(budgets);
+  if (status.ok()) return status;
+
+  Budgets trial;
+  const char* culprit = "";
+  const auto put = [&](const char* key, auto Budgets::* field) {
+    const bool worked = check(trial).ok();
+    trial.*field = budgets.*field;
+    if (worked) culprit = key;
+  };
+  put("device_memory", &Budgets::device_bytes);
+  put("host_memory", &Budgets::host_bytes);
+  put("upload_per_frame", &Budgets::upload_bytes_per_frame);
+  put("move_per_frame", &Budgets::move_bytes_per_frame);
+  put("splats_per_frame", &Budgets::splats_per_frame);
+  put("pairs_per_round", &Budgets::pairs_per_round);
+  put("live_pixels", &Budgets::live_pixels);
+  return Annotate(status, absl::StrCat("budgets.", culprit));
+}
+
 }  // namespace
 
 absl::StatusOr<Budgets> ApplyBudgetKeys(Budgets budgets, const v1::Budgets& keys) {
@@ -43,6 +66,7 @@ absl::StatusOr<Budgets> ApplyBudgetKeys(Budgets budgets, const v1::Budgets& keys
                                                    " is not from 0 to ", kMaxShDegree));
   }
   if (keys.has_max_sh_degree()) budgets.max_sh_degree = keys.max_sh_degree();
+  RETURN_IF_ERROR(CheckPlan(budgets));
   return budgets;
 }
 

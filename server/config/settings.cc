@@ -145,8 +145,6 @@ absl::StatusOr<Settings> MakeSettings(v1::Config config) {
 
   Settings settings;
   ASSIGN_OR_RETURN(settings.budgets, ApplyBudgetKeys({}, config.budgets()));
-  RETURN_IF_ERROR(
-      Annotate(PlanMemory(settings.budgets, /*device_encoder=*/false).status(), "budgets"));
   ASSIGN_OR_RETURN(settings.listen, ParseAddressKey("listen", config.listen()));
   if (!config.metrics().empty()) {
     ASSIGN_OR_RETURN(settings.metrics, ParseAddressKey("metrics", config.metrics()));

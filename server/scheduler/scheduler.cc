@@ -135,6 +135,7 @@ Job* Scheduler::Choose(Time* next) {
   const auto neediest = [&](KindState& kind) {
     Job* best = nullptr;
     for (const std::shared_ptr<Job>& job : kind.jobs) {
+      if (job->cancelled_) continue;  // Its wake is still to come, and will release it.
       if (const Time ready = job->ReadyAt(*renderer_); ready > now) {
         *next = std::min(*next, ready);
       } else if (best == nullptr || job->seconds_used_ < best->seconds_used_) {

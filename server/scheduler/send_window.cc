@@ -1,6 +1,7 @@
 #include "server/scheduler/send_window.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 namespace splatd {
@@ -9,10 +10,15 @@ namespace {
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
 constexpr double kLinkMemory = 0.85;  // What is left of the sums after each frame.
-constexpr double kPacingShare = 0.85;
-constexpr double kUsableShare = 0.65;
+constexpr double kPacingShare = 0.75;
+constexpr double kUsableShare = 0.55;
 constexpr double kUsableShareOfCap = 0.9;
 constexpr auto kRoundTripPeriod = std::chrono::seconds(5);
+
+// One frame may show the link to be this many times faster than was thought, and steeply more once
+// none has queued for a while, as in TCP CUBIC. Quicker growth overshoots within one round trip.
+constexpr double kLeastGain = 1.05, kCalmSeconds = 2;
+constexpr double kQueuedSeconds = 0.01;
 
 // In flight: a round trip's worth and this much more...
 constexpr double kMaxQueueSeconds = 0.05;
@@ -56,8 +62,11 @@ void SendWindow::OnAcknowledged(uint64_t frame, Time now) {
   const Time could_have =
       first ? flights_[0].sent
             : std::max(last_acknowledged_, flights_[0].sent + FromSeconds(RoundTrip()));
+  if (delay > RoundTrip() + kQueuedSeconds) last_queued_ = now;
+  const double gain = kLeastGain + std::pow(Seconds(now - last_queued_) / kCalmSeconds, 4);
+  const double least_seconds = std::min(delay, bytes / (Rate() * gain));
   link_bytes_ = kLinkMemory * link_bytes_ + bytes;
-  link_seconds_ = kLinkMemory * link_seconds_ + std::max(0.0, Seconds(now - could_have));
+  link_seconds_ = kLinkMemory * link_seconds_ + std::max(least_seconds, Seconds(now - could_have));
   last_acknowledged_ = now;
   flights_.erase(flights_.begin(), flights_.begin() + count);
 }

@@ -17,8 +17,9 @@ namespace splatd {
 // The quickest recent acknowledgement is taken for the round trip. A frame's time on the link runs
 // from when it could first have been acknowledged (a round trip after it left, and not before the
 // frame ahead of it) until it was. So the rate is measured even where the link is not kept full.
-// It comes out too high by the quickest frame's own time on the link, but only until frames queue:
-// from then on the spacing of the acknowledgements gives it exactly.
+// The round trip includes the quickest frame's own time on the link, so frames that do not queue
+// seem to take none. The rate may therefore rise only gently, until they do queue and the spacing
+// of their acknowledgements gives it exactly.
 class SendWindow {
  public:
   // In bytes a second; 0 is none.
@@ -58,7 +59,7 @@ class SendWindow {
   Time last_acknowledged_ = kNever;
   double link_bytes_ = 0, link_seconds_ = 0;  // Decaying sums.
   std::array<double, 2> quickest_ = {};       // In this period and in the last.
-  Time period_ends_;
+  Time period_ends_, last_queued_;
 };
 
 }  // namespace splatd
