@@ -11,6 +11,14 @@ install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} 
 configure_file(systemd/splatd.service.in splatd.service @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/splatd.service DESTINATION lib/systemd/system)
 
+# Debian has no nvJPEG for this CUDA, so the one that splatd was linked with goes with it.
+if(TARGET splatd_cuda AND NVJPEG_INCLUDE_DIR AND NVJPEG_LIBRARY)
+  file(REAL_PATH ${NVJPEG_LIBRARY} nvjpeg)
+  string(REGEX MATCH "libnvjpeg\\.so\\.[0-9]+" soname ${nvjpeg})
+  install(FILES ${nvjpeg} DESTINATION lib/splatd RENAME ${soname})
+  set_target_properties(splatd PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/splatd")
+endif()
+
 # The client library, and the protocol for other languages.
 set(include_dir ${CMAKE_INSTALL_INCLUDEDIR}/splatd)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/splatd)
