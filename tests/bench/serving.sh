@@ -19,9 +19,9 @@
 #   RAMP_FROM=24       clients in the first step of the ramp
 #   RUN_SECONDS=10     how long most runs measure, after a second of warm-up
 #   FLIGHT_SECONDS=30  the latency run; the whole flight is covered, so a shorter one is faster
-#   STEP_SECONDS=3     each step of the ramp and of the budget
-#   SOAK_SECONDS=600
-#   OUT                a folder in which to keep each run's JSON and the daemon's log
+#   STEP_SECONDS=2     each step of the ramp, and half of each of the budget
+#   SOAK_SECONDS=600   all of these times are whole seconds
+#   OUT                a folder in which to keep the logs and each run's JSON
 set -euo pipefail
 if (($# < 2)); then
   sed -n '2,/^set /s/^# \?//p' "$0" >&2
@@ -30,7 +30,7 @@ fi
 readonly bin=$1 scenes=$2 backend=${BACKEND:-cuda} size=${SIZE:-1920x1080} fps=${FPS:-60}
 readonly small=${SMALL:-campsite} large=${LARGE:-7x7} budget_mib=${BUDGET_MIB:-1024}
 readonly seconds=${RUN_SECONDS:-10} flight_seconds=${FLIGHT_SECONDS:-30}
-readonly step_seconds=${STEP_SECONDS:-3} soak_seconds=${SOAK_SECONDS:-600}
+readonly step_seconds=${STEP_SECONDS:-2} soak_seconds=${SOAK_SECONDS:-600}
 readonly flight='--waypoints=-20,-1.5,1;50,-3,60;100,-50,110;150,-1.5,20'
 shift 2
 (($#)) || set -- start latency crowd batch link budget ramp soak
@@ -74,17 +74,20 @@ stop() {
 
 # A command that fails costs its own figures, and not the rest.
 ctl() {
-  "$bin/splatctl" "$@" --server "$server" 2>>"$out/splatctl.log" ||
-    echo "splatctl $1 failed: $(tail -n 1 "$out/splatctl.log")" >&2
+  local log=$out/${run:-splatctl}.log
+  "$bin/splatctl" "$@" --server "$server" 2>>"$log" || echo "$1: $(tail -n 1 "$log")" >&2
 }
 
 # load NAME FLAG... runs the load tester and prints a line.
 load() {
-  ctl load --json --settle 2 "${@:2}" >"$out/$1.json"
+  run=$1 ctl load --json "${@:2}" >"$out/$1.json"
   summarize load "$out/$1.json"
 }
 # watch NAME SCENE CLIENTS SECONDS [FLAG...]
-watch() { load "$1" --scene "$2" --clients "$3" --seconds "$4" --fps "$fps" --size "$size" "${@:5}"; }
+watch() {
+  load "$1" --scene "$2" --clients "$3" --seconds "$4" --fps "$fps" --size "$size" --settle 0.5 \
+    "${@:5}"
+}
 
 driver() {
   [[ $backend == cuda ]] || return 0
@@ -133,26 +136,30 @@ part_batch() {
 part_link() {
   serve_both
   local relay relay_id relayed
-  exec {relay}< <(exec "$bin/slow_link" "${server##*:}" --seconds $((${seconds%.*} + 30)))
+  exec {relay}< <(exec "$bin/slow_link" "${server##*:}" --seconds $((seconds + 30)))
   relay_id=$!
   read -r -u "$relay" relayed
   server=$relayed watch link "$small" 1 "$seconds" --warmup 2
   kill "$relay_id"
 }
 
+# The load tester's line for each second shows the share of sharp frames falling and coming back.
 part_budget() {
   serve_both
-  local mib step=0 clients began=$SECONDS
+  local mib clients
   ctl budgets --device-memory "${budget_mib}MiB" >/dev/null
-  # These clients stay throughout. One more in each step measures the detail of that step.
-  watch budget-throughout "$large" 8 $((3 * step_seconds + 4)) "$flight" --warmup 0 &
+  watch budget "$large" 8 $((6 * step_seconds)) "$flight" &
   clients=$!
-  for mib in "$budget_mib" $((budget_mib / 2)) "$budget_mib"; do
-    ctl budgets --device-memory "${mib}MiB" >/dev/null
-    echo "budget set to $mib MiB after $((SECONDS - began)) s: $(footprint)"
-    watch "budget-$((++step))" "$large" 1 "$step_seconds" "$flight" --warmup 0.3
+  sleep 1
+  for mib in $((budget_mib / 2)) "$budget_mib" ''; do
+    sleep "$step_seconds"
+    echo "  $(ctl stats --json | summarize stats); $(footprint)" &
+    sleep "$step_seconds"
+    wait $!
+    [[ -z $mib ]] || ctl budgets --device-memory "${mib}MiB" >/dev/null
   done
   wait "$clients"
+  grep -E '^(second| +[0-9]+ )' "$out/budget.log" || true
   ctl budgets --device-memory 2GiB >/dev/null
 }
 
@@ -206,7 +213,7 @@ part_failover() {
   sleep 1
   server=unix:$work/proxy watch failover "$small" 6 "$seconds" &
   clients=$!
-  sleep $((1 + ${seconds%.*} / 3))
+  sleep $((1 + seconds / 3))
   echo "killing the daemon with $(server=$doomed_server ctl stats --json | summarize stats)"
   kill -KILL "$doomed"
   wait "$doomed" 2>/dev/null || true

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -47,8 +48,9 @@ def main(command: str, *paths: str) -> None:
     elif command == "load":
         print(f"{Path(paths[0]).stem}: {describe_load(results[0])}")
     elif command == "totals":
-        sums = [f"{sum(run[key] for run in results)} {key}" for key in ("frames", "errors")]
-        print(*sums, f"{len(texts) - len(results)} runs without a result", sep=", ")
+        errors = sum((Counter(run["errors_by_code"]) for run in results), Counter[str]())
+        print(f"{sum(run['frames'] for run in results)} frames, errors {dict(errors) or 0},",
+              f"{len(texts) - len(results)} runs without a result")
     else:
         print(describe_stats(results[0]))
 
