@@ -4,12 +4,6 @@
 
 #include "core/math/page_view.h"
 
-#ifdef __CUDACC__
-#define SPLATD_UNROLL _Pragma("unroll")
-#else
-#define SPLATD_UNROLL _Pragma("GCC unroll 48")
-#endif
-
 namespace splatd {
 
 // Basis function k, from 1 to 15, in the unit direction d.

@@ -8,8 +8,10 @@
 
 #ifdef __CUDACC__
 #define SPLATD_HD __host__ __device__ __forceinline__
+#define SPLATD_UNROLL _Pragma("unroll")
 #else
 #define SPLATD_HD inline __attribute__((always_inline))
+#define SPLATD_UNROLL _Pragma("GCC unroll 48")
 #endif
 
 namespace splatd {

@@ -1,0 +1,55 @@
+// The passes on the GPU. Each has a twin in core/cpu. These functions only queue work; a failure
+// shows in cudaGetLastError.
+
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "cuda/frame.h"
+
+namespace splatd::cuda {
+
+struct Queue {
+  cudaStream_t stream = nullptr;
+  int multiprocessors = 1;
+  // Whether a kernel may be set up while the one before it runs. It takes Hopper.
+  bool overlaps_launches = false;
+};
+
+// What the kernels that run on the current device were compiled for, such as 90; or 0 if none can.
+int KernelArchitecture();
+
+// A stored page, as staged in device memory.
+struct StagedPage {
+  const std::byte* bytes;
+  Placement placement;
+};
+
+// The spans are of memory that the device can read.
+void Compress(const Queue& queue, std::span<const StagedPage> pages, std::byte* arena);
+void MovePages(const Queue& queue, Pass pass, std::span<const Move> moves, std::byte* arena);
+void WriteSlots(const Queue& queue, std::span<const SlotWrite> writes, const Table& table,
+                uint32_t epoch);
+
+// Every job starts and ends with these, which read the lane's mailbox and write to it.
+void Receive(const Queue& queue, const Lane& lane);
+void Publish(const Queue& queue, const Lane& lane);
+
+// Either lists the pages for Project: those in view, or those in the mailbox.
+void Select(const Queue& queue, const Table& table, const Lane& lane);
+void ListGiven(const Queue& queue, const Table& table, const Lane& lane);
+// Adds to the lane's list.
+void Project(const Queue& queue, const Table& table, const Lane& lane);
+
+// Fills `order` and `pairs_before`.
+void SortByDepth(const Queue& queue, const Lane& lane, const SortBuffers& buffers);
+// Fills `tasks`. A region of more than kDigits bins takes a second sorting pass.
+Pairs Bin(const Queue& queue, const Lane& lane, SortBuffers buffers, bool many_bins);
+void Blend(const Queue& queue, const Lane& lane, const Pairs& pairs, DepthMode depth);
+
+// These do nothing for a view that is not yet drawn.
+void PackTiles(const Queue& queue, const Lane& lane);
+void Request(const Queue& queue, const Table& table, const Lane& lane);
+
+}  // namespace splatd::cuda

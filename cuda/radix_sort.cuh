@@ -1,0 +1,208 @@
+// One pass of a stable radix sort whose length only the device knows: count, scan, scatter.
+//
+// The input is a sequence of runs, a warp to each, cut into one part for each block. A source says
+// what they are, with `uint32_t runs()`, `Run run(index)` and `Item item(position)` on what its
+// Open() returns. A frame's items fit in the L2 cache, so a pass is bound by the scattered writes
+// and by its three launches; hence the wide digits.
+
+#pragma once
+
+#include <cub/block/block_scan.cuh>
+
+#include "cuda/kernel.cuh"
+
+namespace splatd::cuda {
+
+inline constexpr uint32_t kSortThreads = kDigits / 2, kSortWarps = kSortThreads / kWarp;
+inline constexpr uint32_t kItemsPerLane = kMaxRun / kWarp;
+
+// A source for an array, of as many items as Length returns.
+template <typename Length>
+struct ItemArray {
+  const Item* items;
+  Length length;
+
+  struct Runs {
+    const Item* items;
+    uint32_t count, run_length;
+
+    __device__ uint32_t runs() const { return DivideUp(count, run_length); }
+    __device__ Run run(uint32_t index) const {
+      return {index * run_length, Min(run_length, count - index * run_length)};
+    }
+    __device__ Item item(uint32_t position) const { return items[position]; }
+  };
+
+  // Every warp of the grid gets the same number of runs.
+  __device__ Runs Open() const {
+    const uint32_t count = length(), each = DivideUp(Max(count, 1U), gridDim.x * kSortWarps);
+    return {items, count, RoundUp(DivideUp(each, DivideUp(each, kMaxRun)), kWarp)};
+  }
+};
+
+namespace radix {
+
+__device__ __forceinline__ uint32_t DigitOf(Item item, int shift) {
+  return item.key >> shift & (kDigits - 1);
+}
+
+// A block's runs.
+struct Part {
+  uint32_t first, last;
+
+  __device__ explicit Part(uint32_t runs) {
+    const uint32_t each = DivideUp(runs, gridDim.x);
+    first = blockIdx.x * each;
+    last = Min(runs, first + each);
+  }
+};
+
+// A run in a warp's registers. The loads are all issued before any is needed.
+struct HeldRun {
+  Item items[kItemsPerLane] = {};
+  uint32_t count;
+
+  template <typename Runs>
+  __device__ HeldRun(const Runs& runs, Run run) : count(run.count) {
+    SPLATD_UNROLL
+    for (uint32_t k = 0; k < kItemsPerLane; ++k) {
+      if (has(k)) items[k] = runs.item(run.first + k * kWarp + LaneIndex());
+    }
+  }
+  __device__ bool has(uint32_t k) const { return k * kWarp + LaneIndex() < count; }
+};
+
+// Of `lanes`, those with this lane's digit. __match_any_sync is slower when most digits differ.
+__device__ __forceinline__ uint32_t LanesWithDigit(uint32_t digit, uint32_t lanes) {
+  SPLATD_UNROLL
+  for (int bit = 0; bit < kDigitBits; ++bit) {
+    const bool set = (digit >> bit & 1) != 0;
+    const uint32_t those = __ballot_sync(kAllLanes, set);
+    lanes &= set ? those : ~those;
+  }
+  return lanes;
+}
+
+template <typename Source>
+__global__ void __launch_bounds__(kSortThreads)
+    CountKernel(Source source, int shift, SortBuffers buffers, uint64_t* time) {
+  __shared__ uint32_t counts[kDigits];
+  counts[threadIdx.x] = counts[kSortThreads + threadIdx.x] = 0;
+  Enter(time);
+  __syncthreads();
+  const auto runs = source.Open();
+  const Part part(runs.runs());
+  for (uint32_t index = part.first + WarpIndex(); index < part.last; index += kSortWarps) {
+    const HeldRun held(runs, runs.run(index));
+    SPLATD_UNROLL
+    for (uint32_t k = 0; k < kItemsPerLane; ++k) {
+      if (held.has(k)) atomicAdd(&counts[DigitOf(held.items[k], shift)], 1);
+    }
+  }
+  __syncthreads();
+  for (uint32_t digit = threadIdx.x; digit < kDigits; digit += kSortThreads) {
+    buffers.counts[blockIdx.x * kDigits + digit] = counts[digit];
+  }
+}
+
+// Turns each count into that of the parts before. A lane takes a digit, and a warp a few parts.
+template <uint32_t kWarps>
+__global__ void __launch_bounds__(kWarps* kWarp) ScanKernel(SortBuffers buffers, uint32_t parts) {
+  constexpr uint32_t kEach = kMaxSortParts / kWarps;
+  __shared__ uint32_t sums[kWarps][kWarp];
+  Enter();
+  const uint32_t digit = blockIdx.x * kWarp + LaneIndex(), first = WarpIndex() * kEach;
+  uint32_t counts[kEach], sum = 0;
+  SPLATD_UNROLL
+  for (uint32_t i = 0; i < kEach; ++i) {
+    counts[i] = first + i < parts ? buffers.counts[(first + i) * kDigits + digit] : 0;
+    sum += counts[i];
+  }
+  sums[WarpIndex()][LaneIndex()] = sum;
+  __syncthreads();
+  uint32_t before = 0;
+  for (uint32_t warp = 0; warp < WarpIndex(); ++warp) before += sums[warp][LaneIndex()];
+  SPLATD_UNROLL
+  for (uint32_t i = 0; i < kEach; ++i) {
+    if (first + i < parts) buffers.counts[(first + i) * kDigits + digit] = before;
+    before += counts[i];
+  }
+  if (WarpIndex() == kWarps - 1) buffers.totals[digit] = before;
+}
+
+template <typename Source>
+__global__ void __launch_bounds__(kSortThreads, 2)
+    ScatterKernel(Source source, int shift, SortBuffers buffers, Item* out) {
+  using Scan = cub::BlockScan<uint32_t, kSortThreads, cub::BLOCK_SCAN_WARP_SCANS>;
+  __shared__ typename Scan::TempStorage scan;
+  // Two 16-bit counts to a word, so that a thread takes two digits through the warps at once.
+  __shared__ uint32_t warp_counts[kSortWarps][kDigits / 2];
+  __shared__ uint32_t starts[kDigits];
+  Enter();
+  const auto runs = source.Open();
+  const Part part(runs.runs());
+  if (part.first >= part.last) return;
+
+  const uint32_t own = 2 * threadIdx.x;
+  const uint2 totals = *reinterpret_cast<const uint2*>(&buffers.totals[own]);
+  uint2 cursors = *reinterpret_cast<const uint2*>(&buffers.counts[blockIdx.x * kDigits + own]);
+  uint32_t lower_digits = 0;
+  Scan(scan).ExclusiveSum(totals.x + totals.y, lower_digits);
+  cursors = {cursors.x + lower_digits, cursors.y + lower_digits + totals.x};
+
+  auto* const counts = reinterpret_cast<uint16_t*>(warp_counts[WarpIndex()]);
+  for (uint32_t first = part.first; first < part.last; first += kSortWarps) {
+    const uint32_t index = first + WarpIndex();
+    const HeldRun held(runs, index < part.last ? runs.run(index) : Run{0, 0});
+    for (uint32_t i = LaneIndex(); i < kDigits / 2; i += kWarp) warp_counts[WarpIndex()][i] = 0;
+    __syncwarp();
+
+    // Each item's rank among those of its digit in the run.
+    uint32_t ranks[kItemsPerLane] = {};
+    SPLATD_UNROLL
+    for (uint32_t k = 0; k < kItemsPerLane; ++k) {
+      if (k * kWarp >= held.count) break;
+      const uint32_t digit = DigitOf(held.items[k], shift);
+      const uint32_t peers = LanesWithDigit(digit, __ballot_sync(kAllLanes, held.has(k)));
+      ranks[k] = counts[digit] + __popc(peers & LanesBelow());
+      __syncwarp();
+      if (peers >> LaneIndex() == 1) counts[digit] = ranks[k] + 1;
+      __syncwarp();
+    }
+    __syncthreads();
+
+    uint32_t before = 0;
+    SPLATD_UNROLL
+    for (uint32_t warp = 0; warp < kSortWarps; ++warp) {
+      const uint32_t count = warp_counts[warp][threadIdx.x];
+      warp_counts[warp][threadIdx.x] = before;
+      before += count;
+    }
+    starts[own] = cursors.x;
+    starts[own + 1] = cursors.y;
+    cursors = {cursors.x + (before & 0xffff), cursors.y + (before >> 16)};
+    __syncthreads();
+
+    SPLATD_UNROLL
+    for (uint32_t k = 0; k < kItemsPerLane; ++k) {
+      const uint32_t digit = DigitOf(held.items[k], shift);
+      if (held.has(k)) out[starts[digit] + counts[digit] + ranks[k]] = held.items[k];
+    }
+    __syncwarp();
+  }
+}
+
+}  // namespace radix
+
+// Sorts by the digit at `shift` into `out`, and notes when it started in `time` unless that is
+// null.
+template <typename Source>
+void SortByDigit(const Queue& queue, const Source& source, int shift, const SortBuffers& buffers,
+                 Item* out, uint64_t* time = nullptr) {
+  const uint32_t parts = Min(kMaxSortParts, 2 * queue.multiprocessors);
+  Launch(queue, radix::CountKernel<Source>, parts, kSortThreads, source, shift, buffers, time);
+  Launch(queue, radix::ScanKernel<kWarp>, kDigits / kWarp, kWarp * kWarp, buffers, parts);
+  Launch(queue, radix::ScatterKernel<Source>, parts, kSortThreads, source, shift, buffers, out);
+}
+
+}  // namespace splatd::cuda

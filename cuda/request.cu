@@ -1,0 +1,130 @@
+// The request pass: every slot is scored, and a top-k selection sends the host only the best of
+// each shortlist. Scores have 12 bits, so one histogram finds the k-th best.
+
+#include <cub/block/block_scan.cuh>
+
+#include "core/render/request.h"
+#include "cuda/kernel.cuh"
+
+namespace splatd::cuda {
+namespace {
+
+constexpr uint32_t kScoreThreads = 128, kTopThreads = 1024;
+constexpr uint32_t kLongestList = ShortlistLength(Shortlist::kWanted);
+
+__device__ bool Due(const Lane& lane) { return !lane.job->request.has_view || lane.drawn(); }
+
+__global__ void ScoreKernel(Table table, Lane lane) {
+  Enter(lane.start_of(Pass::kRequest));
+  if (!Due(lane)) return;
+  const Job& job = *lane.job;
+  for (uint32_t i = GridThread(); i < RoundUp(job.slots, kScoreGroup); i += GridThreads()) {
+    SlotScores scores;
+    if (i < job.slots) {
+      const Slot slot = table.slots[i];
+      Heat heat = table.heat[i];
+      scores = ScoreSlot(slot, heat, job.request, job.draw, lane.opaque_depths);
+      table.heat[i] = heat;
+      if (scores.error > 0) {
+        if (!slot.is(Slot::kFailed)) atomicAdd(&lane.progress->step.missing, 1);
+        atomicMax(&lane.progress->step.worst_error_bits, BitCast<uint32_t>(scores.error));
+      }
+    }
+    SPLATD_UNROLL
+    for (int list = 0; list < kShortlists; ++list)
+      table.scores[list * table.score_stride + i] = scores.on[list];
+  }
+}
+
+// Visits this thread's share of the slots that have a score. Shares follow each other in order.
+template <typename Visit>
+__device__ void ForEachScore(const uint16_t* scores, uint32_t slots, Visit visit) {
+  const uint32_t groups = DivideUp(slots, kScoreGroup), each = DivideUp(groups, kTopThreads);
+  for (uint32_t group = threadIdx.x * each; group < Min(groups, (threadIdx.x + 1) * each);
+       ++group) {
+    const Word word = reinterpret_cast<const Word*>(scores)[group];
+    const uint32_t parts[] = {word.x, word.y, word.z, word.w};
+    if ((word.x | word.y | word.z | word.w) == 0) continue;
+    SPLATD_UNROLL
+    for (uint32_t i = 0; i < kScoreGroup; ++i) {
+      const uint32_t score = parts[i / 2] >> i % 2 * 16 & 0xffff;
+      if (score != 0) visit(Candidate{group * kScoreGroup + i, score});
+    }
+  }
+}
+
+// A block for each shortlist.
+__global__ void __launch_bounds__(kTopThreads) TopKernel(Table table, Lane lane) {
+  using Scan = cub::BlockScan<uint32_t, kTopThreads, cub::BLOCK_SCAN_WARP_SCANS>;
+  constexpr uint32_t kEach = kWorthLimit / kTopThreads;
+  __shared__ Scan::TempStorage scan;
+  __shared__ uint32_t counts[kWorthLimit];  // And then where the next of each score goes.
+  __shared__ Candidate best[kLongestList], sorted[kLongestList];
+  __shared__ uint32_t last_score;
+  for (uint32_t i = threadIdx.x; i < kWorthLimit; i += kTopThreads) counts[i] = 0;
+  if (threadIdx.x == 0) last_score = 0;
+  Enter();
+  if (!Due(lane)) return;
+  const uint32_t list = blockIdx.x, slots = lane.job->slots;
+  const uint32_t most = ShortlistLength(static_cast<Shortlist>(list));
+  const uint16_t* const scores = table.scores + list * table.score_stride;
+  __syncthreads();
+  ForEachScore(scores, slots, [&](Candidate c) { atomicAdd(&counts[c.score], 1); });
+  __syncthreads();
+
+  // From the best score down, to the one at which the list fills.
+  const uint32_t top = kWorthLimit - 1 - threadIdx.x * kEach;
+  uint32_t sum = 0, better = 0, all = 0;
+  for (uint32_t k = 0; k < kEach; ++k) sum += counts[top - k];
+  Scan(scan).ExclusiveSum(sum, better, all);
+  for (uint32_t k = 0; k < kEach; ++k) {
+    const uint32_t count = counts[top - k];
+    counts[top - k] = better;
+    if (better < most && better + count >= most) last_score = top - k;
+    better += count;
+  }
+  const uint32_t length = Min(all, most);
+  if (threadIdx.x == 0) lane.mailbox.shortlists->lengths[list] = length;
+  if (length == 0) return;
+  __syncthreads();
+
+  // Of those with the last score, the first slots get in.
+  uint32_t ties = 0, place = 0;
+  ForEachScore(scores, slots, [&](Candidate c) {
+    if (c.score > last_score) best[atomicAdd(&counts[c.score], 1)] = c;
+    ties += c.score == last_score ? 1 : 0;
+  });
+  Scan(scan).ExclusiveSum(ties, place);
+  place += counts[last_score];
+  if (ties > 0 && place < most) {
+    ForEachScore(scores, slots, [&](Candidate c) {
+      if (c.score == last_score && place < most) best[place++] = c;
+    });
+  }
+  __syncthreads();
+
+  // The other ties were placed in any order.
+  if (threadIdx.x < length) {
+    const Candidate own = best[threadIdx.x];
+    place = threadIdx.x;
+    if (own.score > last_score) {
+      const uint32_t first = own.score + 1 < kWorthLimit ? counts[own.score + 1] : 0;
+      place = first;
+      for (uint32_t i = first; i < counts[own.score]; ++i) place += best[i].slot < own.slot ? 1 : 0;
+    }
+    sorted[place] = own;
+  }
+  __syncthreads();
+  if (threadIdx.x < length)
+    lane.mailbox.shortlists->entries[list][threadIdx.x] = sorted[threadIdx.x];
+}
+
+}  // namespace
+
+void Request(const Queue& queue, const Table& table, const Lane& lane) {
+  const PassRange range(Pass::kRequest);
+  Launch(queue, ScoreKernel, 4 * queue.multiprocessors, kScoreThreads, table, lane);
+  Launch(queue, TopKernel, kShortlists, kTopThreads, table, lane);
+}
+
+}  // namespace splatd::cuda

@@ -1,0 +1,127 @@
+#include "cuda/virtual_arena.h"
+
+#include <cuda.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/byte_size.h"
+#include "core/math/vec.h"
+#include "cuda/runtime.h"
+
+namespace splatd::cuda {
+namespace {
+
+// A piece takes the driver a fraction of a millisecond whatever its size, but one that is cut in
+// two has to be copied out and back.
+constexpr uint64_t kPieceBytes = 16 * kMiB;
+
+template <typename Function>
+absl::Status LookUp(const char* name, Function*& function) {
+  void* address = nullptr;
+  RETURN_IF_ERROR(Check(cudaGetDriverEntryPointByVersion(name, &address, 12000, cudaEnableDefault),
+                        "looking up the driver's calls"));
+  if (address == nullptr)
+    return absl::FailedPreconditionError(absl::StrCat("the driver has no ", name));
+  function = reinterpret_cast<Function*>(address);
+  return absl::OkStatus();
+}
+
+// The driver and the runtime number their errors alike.
+absl::Status CheckDriver(CUresult result) {
+  return Check(static_cast<cudaError_t>(result), "resizing the arena");
+}
+
+}  // namespace
+
+struct VirtualArena::Driver {
+  decltype(cuMemAddressReserve)* reserve;
+  decltype(cuMemAddressFree)* free;
+  decltype(cuMemCreate)* create;
+  decltype(cuMemRelease)* release;
+  decltype(cuMemMap)* map;
+  decltype(cuMemUnmap)* unmap;
+  decltype(cuMemSetAccess)* set_access;
+};
+
+absl::StatusOr<std::unique_ptr<VirtualArena>> VirtualArena::Create(int device,
+                                                                   uint64_t most_bytes) {
+  auto driver = std::make_unique<Driver>();
+  RETURN_IF_ERROR(LookUp("cuMemAddressReserve", driver->reserve));
+  RETURN_IF_ERROR(LookUp("cuMemAddressFree", driver->free));
+  RETURN_IF_ERROR(LookUp("cuMemCreate", driver->create));
+  RETURN_IF_ERROR(LookUp("cuMemRelease", driver->release));
+  RETURN_IF_ERROR(LookUp("cuMemMap", driver->map));
+  RETURN_IF_ERROR(LookUp("cuMemUnmap", driver->unmap));
+  RETURN_IF_ERROR(LookUp("cuMemSetAccess", driver->set_access));
+
+  CUdeviceptr address = 0;
+  const uint64_t reserved = RoundUp(most_bytes, kPieceBytes);
+  RETURN_IF_ERROR(CheckDriver(driver->reserve(&address, reserved, 0, 0, 0)));
+  std::unique_ptr<VirtualArena> arena(new VirtualArena(device, std::move(driver)));
+  arena->address_ = address;
+  arena->reserved_ = reserved;
+  return arena;
+}
+
+VirtualArena::VirtualArena(int device, std::unique_ptr<Driver> driver)
+    : device_(device), driver_(std::move(driver)) {}
+
+VirtualArena::~VirtualArena() {
+  Resize(0).IgnoreError();
+  driver_->free(address_, reserved_);
+}
+
+std::byte* VirtualArena::data() const {
+  return reinterpret_cast<std::byte*>(address_);  // NOLINT(performance-no-int-to-ptr)
+}
+
+absl::Status VirtualArena::Resize(uint64_t bytes) {
+  if (bytes > reserved_) {
+    return absl::ResourceExhaustedError("the device memory budget is more than the GPU has");
+  }
+  std::vector<std::byte> kept;
+  while (size() > bytes) {
+    const uint64_t start = ends_.size() > 1 ? ends_[ends_.size() - 2] : 0;
+    if (start < bytes) {
+      kept.resize(bytes - start);
+      RETURN_IF_ERROR(
+          Check(cudaMemcpy(kept.data(), data() + start, kept.size(), cudaMemcpyDeviceToHost),
+                "shrinking the arena"));
+    }
+    RETURN_IF_ERROR(DropLastPiece());
+  }
+  while (size() < bytes) RETURN_IF_ERROR(Grow(std::min(kPieceBytes, bytes - size())));
+  if (kept.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(Check(
+      cudaMemcpy(data() + bytes - kept.size(), kept.data(), kept.size(), cudaMemcpyHostToDevice),
+      "shrinking the arena"));
+  return Check(cudaDeviceSynchronize(), "shrinking the arena");
+}
+
+absl::Status VirtualArena::Grow(uint64_t bytes) {
+  CUmemAllocationProp properties = {};
+  properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+  properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, device_};
+  const CUmemAccessDesc access = {properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  const CUdeviceptr start = address_ + size();
+
+  CUmemGenericAllocationHandle piece = 0;
+  RETURN_IF_ERROR(CheckDriver(driver_->create(&piece, bytes, &properties, 0)));
+  const CUresult mapped = driver_->map(start, bytes, 0, piece, 0);
+  driver_->release(piece);  // The mapping now owns it.
+  RETURN_IF_ERROR(CheckDriver(mapped));
+  const CUresult opened = driver_->set_access(start, bytes, &access, 1);
+  if (opened != CUDA_SUCCESS) driver_->unmap(start, bytes);
+  RETURN_IF_ERROR(CheckDriver(opened));
+  ends_.push_back(size() + bytes);
+  return absl::OkStatus();
+}
+
+absl::Status VirtualArena::DropLastPiece() {
+  const uint64_t end = size();
+  ends_.pop_back();
+  return CheckDriver(driver_->unmap(address_ + size(), end - size()));
+}
+
+}  // namespace splatd::cuda
