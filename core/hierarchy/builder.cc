@@ -15,12 +15,12 @@
 namespace splatd {
 namespace {
 
-constexpr Phase kReading = {"reading", 0.12};
-constexpr Phase kSorting = {"sorting", 0.08};
-constexpr Phase kClustering = {"clustering", 0.48};
+constexpr Phase kReading = {"reading", 0.10};
+constexpr Phase kSorting = {"sorting", 0.05};
+constexpr Phase kClustering = {"clustering", 0.50};
 constexpr Phase kJoining = {"joining", 0.04};
-constexpr Phase kPaging = {"paging", 0.25};
-constexpr Phase kSyncing = {"syncing", 0.03};
+constexpr Phase kPaging = {"paging", 0.29};
+constexpr Phase kSyncing = {"syncing", 0.02};
 
 // A bucket is clustered until one node in this many is left. Those go on to meet their neighbours.
 constexpr size_t kBucketReduction = 16;

@@ -8,7 +8,7 @@ namespace {
 
 // A merge whose error is within this factor of its parent's is dissolved, and its children become
 // the parent's. It would be drawn over too short a range of distances to earn its bytes.
-constexpr float kDissolveRatio = 1.6f;
+constexpr float kDissolveRatio = 1.7f;
 
 constexpr size_t kLineBytes = 16 << 10;
 

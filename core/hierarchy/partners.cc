@@ -105,7 +105,8 @@ HWY_INLINE V MergeCosts(const Tile& tile, size_t a, size_t b) {
   const V red = apart(kColor), green = apart(kColor + 1), blue = apart(kColor + 2);
   const V difference = (red * red + green * green + blue * blue) * hn::Set(d, 1.0f / 3) +
                        unlike * hn::Set(d, kShapeCost) + hn::Set(d, kStackingCost);
-  const V cost = hn::Sqrt(of(a, kWeight) * share_b * difference) * hn::Sqrt(trace);
+  const V root = hn::Sqrt(of(a, kWeight) * share_b * difference);
+  const V cost = root * hn::Sqrt(root * hn::Sqrt(trace)) * hn::Set(d, kCostScale);
   const V most = hn::Set(d, 1e36f);
   return hn::IfThenElse(cost < most, cost, most);
 }

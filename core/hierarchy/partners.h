@@ -14,17 +14,21 @@ namespace splatd {
 // The cost of merging a and b is an area:
 //
 //   D    = wa wb / (wa + wb) * (colour + kShapeCost * (1 - B) + kStackingCost)
-//   cost = sqrt(D * T)
+//   cost = kCostScale * D^(3/4) * T^(1/4)
 //
 // `colour` is the mean squared difference of their RGB, T the trace of the merged covariance, and B
 // the Bhattacharyya coefficient of the two Gaussians, each blurred by kShapeBlur * T.
+//
+// D is the squared error that the merge adds to a picture. Alone it lets wide, faint blurs through;
+// as sqrt(D * T) it spends splats on what is large rather than on what shows, and loses 0.4 dB.
+inline constexpr float kCostScale = 4;  // It puts a good tau near one pixel.
 inline constexpr float kShapeCost = 0.1f;
-inline constexpr float kShapeBlur = 0.02f;
+inline constexpr float kShapeBlur = 0.05f;
 // Even equal splats differ from their merge, because opacity saturates.
 inline constexpr float kStackingCost = 0.002f;
 
-// How far a node looks either way.
-inline constexpr int kPartnerWindow = 8;
+// How far a node looks either way. Sixteen would gain under 0.1 dB.
+inline constexpr int kPartnerWindow = 6;
 
 // A cost and a partner in one number that orders as the cost does. Equal costs go to the nearer
 // partner and then to the pair that starts at an even place, so that equal nodes all pair off.

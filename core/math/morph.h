@@ -10,7 +10,7 @@
 namespace splatd {
 
 // A node is gone when its slack has fallen this far below 1. A wider band draws more splats.
-inline constexpr float kMorphBand = 0.2f;
+inline constexpr float kMorphBand = 0.125f;
 
 inline constexpr float kMergedOpacityCap = 1.75f;
 static_assert(kMergedOpacityCap <= kMaxOpacity);

@@ -4,3 +4,8 @@ target_link_libraries(slow_link PRIVATE splatd_cli Boost::headers)
 add_executable(frame_bench frame/bench.cc frame/main.cc frame/paging.cc frame/pictures.cc)
 target_link_libraries(frame_bench PRIVATE splatd_cameras splatd_cli splatd_test_driver
                                           splatd_test_scalar splatd_test_support PkgConfig::libxxhash)
+
+splatd_library(quality SOURCES quality.cc PUBLIC splatd_test_driver)
+add_executable(quality_bench quality_bench.cc)
+target_link_libraries(quality_bench PRIVATE splatd_cameras splatd_cli splatd_quality)
+target_compile_options(quality_bench PRIVATE -O0) # The libraries do the work.

@@ -37,8 +37,9 @@ double PlainCost(const Moments& a, const Moments& b) {
   const double overlap = std::pow(Det(p[0], p[1], p[2]) * Det(q[0], q[1], q[2]), 0.25) /
                          std::sqrt(Det(x, y, z)) * std::exp(-Dot(d, solved) / 8);
   const double color = Dot(a.color - b.color, a.color - b.color) / 3;
-  return std::sqrt(trace * a.weight * b.weight / (a.weight + b.weight) *
-                   (color + kShapeCost * (1 - overlap) + kStackingCost));
+  const double damage = (color + kShapeCost * (1 - overlap) + kStackingCost) * a.weight * b.weight /
+                        (a.weight + b.weight);
+  return kCostScale * std::pow(damage, 0.75) * std::pow(trace, 0.25);
 }
 
 TEST(MomentsTest, AMergeHasTheMixturesMoments) {
