@@ -39,7 +39,8 @@ absl::Status CheckOrigin(const std::string& host, const std::string& origin,
     return absl::PermissionDeniedError(
         "To be reached by this name, splatctl view must be started with it as --origin.");
   }
-  if (!origin.empty() && origin != "http://" + host && !is_allowed(origin)) {
+  const bool is_own = IsLiteralHost(host) && origin == "http://" + host;
+  if (!origin.empty() && !is_own && !is_allowed(origin)) {
     return absl::PermissionDeniedError("Pages of other origins may not use this viewer.");
   }
   return absl::OkStatus();

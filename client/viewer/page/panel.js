@@ -9,6 +9,9 @@ export const formatCount = new Intl.NumberFormat('en', {
   notation: 'compact', maximumSignificantDigits: 3,
 }).format;
 
+/** @type {(ms: number) => string} */
+const formatMs = (ms) => `${ms.toFixed(ms < 10 ? 1 : 0)} ms`;
+
 /** @type {(tier: MemoryTier) => string} */
 function formatTier({used_bytes: used, budget_bytes: budget}) {
   const [unit, bytes, digits] = budget >= 2 ** 30 ? ['GiB', 2 ** 30, 2] : ['MiB', 2 ** 20, 0];
@@ -56,7 +59,7 @@ export class Panel {
   constructor(bytesReceived) {
     this.bytesReceived = bytesReceived;
     this.rate = new Figure('rate', (fps) => `${fps.toFixed(0)} fps`);
-    this.latency = new Figure('latency', (ms) => `${ms.toFixed(ms < 10 ? 1 : 0)} ms`);
+    this.latency = new Figure('latency', formatMs);
     this.bits = new Figure('bits', (mbps) => `${mbps.toFixed(mbps < 10 ? 1 : 0)} Mbit/s`);
     this.splats = new Figure('splats', formatCount);
     this.interval = this.newInterval();
@@ -94,6 +97,7 @@ export class Panel {
     if (latencies.length > 0) this.latencyMs = latencies.sort((a, b) => a - b)[latencies.length >> 1];
 
     this.rate.add(frames / seconds);
+    if (frames === 0 && report.converged) setText('rate', 'At rest');
     this.latency.add(this.latencyMs);
     this.bits.add((this.interval.bytes - bytes) * 8e-6 / seconds);
     this.splats.add(report.splats_in_view);
@@ -102,7 +106,7 @@ export class Panel {
       element(`${name}-bar`, HTMLProgressElement).value = tier.used_bytes / (tier.budget_bytes || 1);
     }
     const encoding = report.jpeg_quality ? `JPEG ${report.jpeg_quality}` : 'lossless';
-    setText('frame',
-      `${frame.width} × ${frame.height} · ${encoding} · drawn in ${report.timing.draw_ms.toFixed(1)} ms`);
+    const drawTime = formatMs(report.timing.draw_ms);
+    setText('frame', `${frame.width} × ${frame.height} · ${encoding} · drawn in ${drawTime}`);
   }
 }

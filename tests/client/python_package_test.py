@@ -1,0 +1,184 @@
+"""The Python package, as pip installs it, against a real daemon."""
+
+import dataclasses
+import importlib
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import unittest
+from pathlib import Path
+
+import numpy as np
+
+from support import ROOT, SceneTest, make_certificate, psnr, read_picture, splatctl
+
+splatd = None
+site_packages = None
+
+
+def setUpModule():
+    global splatd, site_packages
+    folder = Path(unittest.enterModuleContext(tempfile.TemporaryDirectory()))
+    # From a copy, because pip builds in place.
+    for part in "client/python", "proto":
+        shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("build"))
+    site_packages = folder / "site"
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-deps",
+                    "--no-build-isolation", "--target", site_packages, folder / "client/python"],
+                   check=True)
+    sys.path.insert(0, str(site_packages))
+    splatd = importlib.import_module("splatd")
+
+
+class PackageTest(SceneTest):
+    def connect(self, config="", **options):
+        self.daemon = self.serve(config)
+        self.client = self.enterContext(splatd.Client(self.daemon.address, **options))
+        (self.scene,) = self.client.scenes()
+        self.camera = self.scene.home.resized(160, 90)
+
+    def moved(self, step):
+        extent = np.subtract(self.scene.bulk[1], self.scene.bulk[0])
+        return dataclasses.replace(self.camera, position=self.camera.position + step * extent / 50)
+
+    def assert_fails(self, code, text, call):
+        with self.assertRaisesRegex(splatd.Error, text) as caught:
+            call()
+        self.assertEqual(caught.exception.code, code)
+
+    def test_is_installed_with_its_types(self):
+        for name in "py.typed", "v1/render_pb2.pyi":
+            self.assertTrue((site_packages / "splatd" / name).exists(), name)
+
+    def test_the_examples_in_the_docs_run(self):
+        daemon = self.serve()
+        examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/clients.md").read_text(), re.S)
+        program = "".join(examples).replace("127.0.0.1:50051", daemon.address)
+        subprocess.run([sys.executable, "-c", program], cwd=self.folder, check=True,
+                       stdout=subprocess.DEVNULL, env={"PYTHONPATH": str(site_packages)})
+        self.assertGreater(read_picture(self.folder / "town.png").std(), 10)
+
+    def test_lists_what_splatctl_does(self):
+        self.connect()
+        info = json.loads(splatctl("info", self.town, "--json").stdout)
+        self.assertEqual((self.scene.name, self.scene.splats), ("town", info["splats"]))
+
+    def test_every_channel_equals_the_files_of_splatctl(self):
+        self.connect()
+        splatctl("render", "--server", self.daemon.address, "-o", self.folder, "--size", "160x90",
+                 "--channels", "color,alpha,depth,normals")
+        picture = self.client.render(self.camera, alpha=True, depth=True, normals=True)
+        self.assertGreater(picture.color.std(), 10)
+        self.assertEqual((picture.depth.dtype, picture.depth.shape), (np.float32, (90, 160)))
+        np.testing.assert_array_equal(picture.color, read_picture(self.folder / "home.png"))
+        np.testing.assert_array_equal(picture.alpha, read_picture(self.folder / "alpha/home.png")[..., 0])
+        np.testing.assert_array_equal(picture.depth, np.load(self.folder / "depth/home.npy"))
+        np.testing.assert_array_equal(picture.normals, np.load(self.folder / "normals/home.npy"))
+
+    def test_a_picture_of_many_messages_is_the_same_in_every_encoding(self):
+        self.connect()
+        camera = self.camera.resized(1921, 1081)
+        raw = self.client.render(camera)
+        self.assertIsNone(raw.depth)
+        np.testing.assert_array_equal(self.client.render(camera, encoding="png").color, raw.color)
+        self.assertGreater(psnr(self.client.render(camera, encoding="jpeg").color, raw.color), 33)
+
+    def test_a_batch_past_the_limit_is_split_and_keeps_its_order(self):
+        self.connect("limits { batch_views: 2 }")
+        pictures = self.client.render_many(self.camera.resized(20 + i, 9) for i in range(5))
+        self.assertEqual([picture.color.shape[1] for picture in pictures], [20, 21, 22, 23, 24])
+
+    def test_a_batch_carries_on_after_a_restart(self):
+        self.connect(retry_for=60)
+        cameras = [self.camera.resized(1280 + i, 720) for i in range(12)]
+        pictures = self.client.render_many(cameras)
+        widths = [next(pictures).color.shape[1]]
+        self.daemon.restart()
+        widths += [picture.color.shape[1] for picture in pictures]
+        self.assertEqual(widths, [camera.width for camera in cameras])
+
+    def test_look_at_puts_its_target_in_the_middle_and_up_at_the_top(self):
+        self.connect()
+        target = self.client.pick(self.camera, 80, 60, tau=0)
+        camera = splatd.Camera.look_at(self.camera.position, target, self.scene.up, 161, 91)
+        distance = np.linalg.norm(np.subtract(target, camera.position))
+        depth = self.client.render(camera, tau=0, depth=True).depth
+        self.assertAlmostEqual(depth[45, 80] / distance, 1, delta=0.05)
+        self.assertLess(camera.rotation[:, 1] @ self.scene.up, 0)
+        away = splatd.Camera.look_at((0, 0, 1e7), (0, 0, 2e7), (0, 1, 0), 16, 16)
+        self.assertIsNone(self.client.pick(away, 8, 8))
+
+    def test_errors_name_their_cause(self):
+        self.connect(retry_for=0)
+        self.assert_fails("NOT_FOUND", "nowhere", lambda: self.client.render(self.camera, scene="nowhere"))
+        blind = dataclasses.replace(self.camera, fx=0)
+        self.assert_fails("INVALID_ARGUMENT", "f", lambda: self.client.render(blind))
+        with self.client.watch("nowhere") as watch:
+            watch.move(self.camera)
+            self.assert_fails("NOT_FOUND", "nowhere", watch.converged)
+        with self.assertRaisesRegex(ValueError, r"\(4, 4\)"):
+            self.client.render(dataclasses.replace(self.camera, rotation=np.eye(4)))
+        with self.assertRaisesRegex(ValueError, "gif"):
+            self.client.render(self.camera, encoding="gif")
+        self.daemon.kill()
+        self.assert_fails("UNAVAILABLE", self.daemon.address, self.client.scenes)
+
+    def test_a_token_may_come_straight_from_its_file(self):
+        token = "a-token-for-the-python-test"
+        self.connect(self.token_config(token), token=f"\ufeff{token}\r\n")
+        with splatd.Client(self.daemon.address) as stranger:
+            self.assert_fails("UNAUTHENTICATED", "token", stranger.scenes)
+
+    def test_tls(self):
+        certificate, key = make_certificate(self.folder)
+        self.connect(f'tls {{ certificate_file: "{certificate}" key_file: "{key}" }}',
+                     ca_file=certificate, server_name="localhost")
+        self.assertEqual(self.scene.name, "town")
+
+    def test_watch_converges_to_the_exact_picture_of_the_newest_pose(self):
+        self.connect()
+        with self.client.watch() as watch:
+            for step in range(5):
+                number = watch.move(self.moved(step))
+            frame = watch.converged()
+            self.assertEqual(frame.pose_number, number)
+            self.assertGreater(psnr(frame.color, self.client.render(self.moved(4)).color), 45)
+            self.assertIs(watch.converged(), frame)
+
+    def test_changed_tiles_keep_the_picture_right(self):
+        self.connect()
+        # From far away the town fills few tiles, and most of the picture stays the same.
+        camera = dataclasses.replace(self.camera.resized(333, 201), fx=40, fy=40)
+        with self.client.watch(encoding="raw", fixed_quality=True) as watch:
+            watch.move(camera)
+            watch.converged()
+            for shift in 7, 40, 150:
+                shifted = dataclasses.replace(camera, cx=camera.cx + shift)
+                number = watch.move(shifted)
+                first = next(frame for frame in watch if frame.pose_number == number)
+                self.assertGreater(psnr(first.color, self.client.render(shifted).color), 45)
+
+    def test_watch_resumes_after_a_restart(self):
+        self.connect(retry_for=60)
+        with self.client.watch() as watch:
+            watch.move(self.camera)
+            watch.converged()
+            self.daemon.restart()
+            watch.move(self.moved(3))
+            self.assertGreater(psnr(watch.converged().color, self.client.render(self.moved(3)).color), 45)
+
+    def test_another_thread_may_close_a_waiting_watch(self):
+        self.connect()
+        watch = self.client.watch()
+        watch.move(self.camera)
+        watch.converged()
+        threading.Timer(0.1, watch.close).start()
+        self.assertEqual(list(watch), [])
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,132 @@
+"""splatctl's commands on a real daemon."""
+
+import json
+import shutil
+import signal
+import time
+import unittest
+
+import numpy as np
+
+from support import BIN, HOSTILE_NAME, Daemon, Program, SceneTest, read_picture, splatctl
+
+
+class CommandTest(SceneTest):
+    def ask(self, *arguments, status=0):
+        return splatctl(*arguments, "--server", self.daemon.address, status=status)
+
+    def ask_json(self, *arguments):
+        return json.loads(self.ask(*arguments, "--json").stdout)
+
+
+class RenderTest(CommandTest):
+    def test_saves_and_reports_each_view_across_batches(self):
+        self.daemon = self.serve("limits { batch_views: 2 }")
+        output = self.ask("render", "-o", self.folder / "out", "--orbit", 5, "--size", "64x48", "--json")
+        views = [json.loads(line) for line in output.stdout.splitlines()]
+        self.assertTrue(all(view["splats_in_view"] > 0 for view in views))
+        pictures = [read_picture(self.folder / "out" / f"{view['name']}.png") for view in views]
+        self.assertEqual({picture.shape for picture in pictures}, {(48, 64, 3)})
+        self.assertEqual(len({picture.tobytes() for picture in pictures}), 5)
+        self.assertEqual(self.ask_json("stats")["exact_views"], 5)
+
+    def test_a_region_is_a_crop(self):
+        self.daemon = self.serve()
+        self.ask("render", "-o", self.folder / "whole", "--size", "160x90")
+        self.ask("render", "-o", self.folder / "part", "--size", "160x90", "--region", "33,20,70x41")
+        np.testing.assert_array_equal(read_picture(self.folder / "part/home.png"),
+                                      read_picture(self.folder / "whole/home.png")[20:61, 33:103])
+
+    def test_mistakes_are_named(self):
+        self.daemon = self.serve()
+        (self.folder / "file").write_text("in the way")
+        for flags, cause in [(["--scene", "nowhere"], "the daemon has: town"),
+                             (["--cameras", self.folder / "missing.json"], "missing.json"),
+                             (["--region", "60,0,10x10"], "region"),
+                             ([], "file")]:
+            with self.subTest(cause):
+                result = self.ask("render", "-o", self.folder / "file", "--size", "64x48", *flags, status=1)
+                self.assertIn(cause, result.stderr)
+        self.daemon.kill()
+        self.assertIn(f"splatd at {self.daemon.address} is unavailable", self.ask("scenes", status=1).stderr)
+
+
+class AdminTest(CommandTest):
+    def test_changes_last_until_a_reload(self):
+        self.daemon = self.serve('scene_folders: "."')
+        shutil.copy(self.town, self.folder / "copy.gsh")
+
+        def state():
+            return ([scene["name"] for scene in self.ask_json("scenes")["scenes"]],
+                    self.ask_json("stats")["memory"]["device"]["budget_bytes"] >> 20)
+
+        self.ask("load-scene", "copy.gsh", "--name", "other")
+        self.ask("unload-scene", "town")
+        self.assertIn('device_memory: "128MiB"', self.ask("budgets", "--device-memory", "128MiB").stdout)
+        self.assertEqual(state(), (["other"], 128))
+        self.ask("reload")
+        self.assertEqual(state(), (["town"], 256))
+
+    def test_a_token_file_may_come_from_windows(self):
+        token = "a-token-for-the-splatctl-test"
+        self.daemon = self.serve(self.token_config(token))
+        (self.folder / "mine").write_bytes(f"\ufeff{token}\r\n".encode())
+        self.assertIn("town", self.ask("scenes", "--token-file", self.folder / "mine").stdout)
+        self.assertIn("token", self.ask("scenes", status=1).stderr)
+
+
+class LoadTest(CommandTest):
+    SMALL = ["load", "--size", "96x54", "--fps", 10, "--warmup", 0.5, "--settle", 60]
+
+    def test_counts_every_pose_and_decodes_pictures(self):
+        self.daemon = self.start(Daemon(shutil.copy(self.town, self.folder / f"{HOSTILE_NAME}.gsh")))
+        report = self.ask_json(*self.SMALL, "--clients", 3, "--seconds", 2, "--html", self.folder / "a.html")
+        self.assertEqual((report["poses"], report["errors"], report["clients_converged"]), (60, 0, 3))
+        self.assertEqual((len(report["fps_per_client"]), len(report["timeline"])), (3, 2))
+        self.assertAlmostEqual(sum(report["fps_per_client"]) * 2, report["frames"])
+        self.assertLessEqual(report["frames"], self.ask_json("stats")["live_frames"])
+        self.assertGreater(report["frame_latency_ms"]["min"], report["server_ms"]["draw"]["min"] / 2)
+        self.assertGreater(report["pictures"]["checked"], report["pictures"]["blank"])
+        page = (self.folder / "a.html").read_text()
+        self.assertIn("&lt;img src=x", page)
+        self.assertNotIn("<img", page)
+
+    def test_a_stalled_daemon_cannot_hide(self):
+        self.daemon = self.serve()
+        load = self.start(Program(BIN / "splatctl", *self.SMALL, "--seconds", 5, "--json",
+                                  "--server", self.daemon.address))
+        load.wait_for(lambda: "frames/s" in load.log)
+        self.daemon.process.send_signal(signal.SIGSTOP)
+        time.sleep(2)
+        self.daemon.process.send_signal(signal.SIGCONT)
+        load.process.wait()
+        report = json.loads(next(line for line in load.log.splitlines() if line.startswith("{")))
+        # Of 50 poses, 20 fell due in the stall, and 10 of those waited for a second or more.
+        self.assertEqual(report["poses"], 50)
+        self.assertGreater(report["latency_ms"]["p90"], 1000)
+        self.assertGreater(report["poses_skipped"], 10)
+
+    def test_drives_render_in_batches(self):
+        self.daemon = self.serve()
+        report = self.ask_json(*self.SMALL, "--seconds", 1, "--call", "render", "--batch", 3, "--path", "fly",
+                               "--encoding", "raw", "--channels", "color,depth")
+        self.assertEqual((report["call"], report["poses"], report["errors"]), ("render", 10, 0))
+        self.assertEqual(self.ask_json("stats")["exact_views"] % 3, 0)
+        bytes_a_view = report["megabits_per_second"] * 1e6 / 8 / report["frames"]
+        self.assertAlmostEqual(bytes_a_view / (96 * 54 * 7), 1, delta=0.1)
+
+    def test_refusals_are_counted_by_code(self):
+        self.daemon = self.serve("limits { sessions: 1 }")
+        report = self.ask_json(*self.SMALL, "--clients", 2, "--seconds", 1)
+        self.assertEqual(list(report["errors_by_code"]), ["RESOURCE_EXHAUSTED"])
+        self.assertEqual(min(report["fps_per_client"]), 0)
+
+    def test_fails_if_no_frame_comes(self):
+        self.daemon = self.serve("limits { image_side: 64 }")
+        result = self.ask(*self.SMALL, "--json", status=1)
+        self.assertIn("no frame arrived", result.stderr)
+        self.assertEqual(json.loads(result.stdout)["errors_by_code"], {"INVALID_ARGUMENT": 1})
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,139 @@
+"""Real programs for the tests to talk to. $SPLATD_BIN is the folder that holds them."""
+
+import ctypes
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(os.environ.get("SPLATD_BIN", ROOT / "build/release/bin"))
+PATIENCE_SECONDS = 90  # So long that only a fault outlasts it.
+HOSTILE_NAME = "<img src=x onerror=alert(1)>"
+
+# The programs get none of the user's settings, and no proxy for their loopback addresses.
+for _name in list(os.environ):
+    if _name.startswith("SPLATD_") or _name.lower().endswith("_proxy"):
+        del os.environ[_name]
+
+
+def eventually(condition, what):
+    """Asks until the answer is true, and returns it."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (answer := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(f"gave up waiting for {what}")
+        time.sleep(0.05)
+    return answer
+
+
+def splatctl(*arguments, status=0):
+    result = subprocess.run([BIN / "splatctl", *map(str, arguments)], capture_output=True,
+                            text=True, timeout=PATIENCE_SECONDS)
+    if result.returncode != status:
+        raise AssertionError(f"splatctl exited with {result.returncode}: {result.stderr}")
+    return result
+
+
+def read_picture(file):
+    with PIL.Image.open(file) as image:
+        return np.asarray(image.convert("RGB"))
+
+
+def psnr(a, b):
+    if a.shape != b.shape:
+        raise AssertionError(f"the pictures have shapes {a.shape} and {b.shape}")
+    return 10 * np.log10(255**2 / max(1e-9, np.mean((a.astype(float) - b)**2)))
+
+
+def make_certificate(folder):
+    """A self-signed certificate for localhost, and its key."""
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+                    "-nodes", "-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost",
+                    "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    return certificate, key
+
+
+def _die_with_parent():
+    pr_set_pdeathsig = 1
+    ctypes.CDLL(None).prctl(pr_set_pdeathsig, signal.SIGKILL)
+
+
+class Program:
+    """A program in the background, with all that it prints in `log`."""
+
+    def __init__(self, *command, pass_fds=()):
+        self._folder = tempfile.TemporaryDirectory()
+        self._log = Path(self._folder.name) / "log"
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log,
+                                            pass_fds=pass_fds, preexec_fn=_die_with_parent)
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def wait_for(self, condition):
+        eventually(lambda: condition() or self.process.poll() is not None, self.process.args[0])
+        if not (answer := condition()):
+            raise AssertionError(f"{self.process.args[0]} exited: {self.log}")
+        return answer
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self._folder.cleanup()
+
+
+class Daemon(Program):
+    def __init__(self, *arguments, listen="127.0.0.1:0"):
+        self._arguments = arguments
+        with tempfile.TemporaryDirectory() as folder:
+            ports = Path(folder) / "ports"
+            super().__init__(BIN / "splatd", "--backend", "cpu", "--device-memory", "256MiB",
+                             "--listen", listen, "--port-file", ports, *arguments)
+            self.address = self.wait_for(lambda: ports.exists() and ports.read_text().split())[0]
+
+    def restart(self):
+        self.kill()
+        self.__init__(*self._arguments, listen=self.address)
+
+
+class Viewer(Program):
+    def __init__(self, daemon, *arguments, listen="127.0.0.1:0"):
+        super().__init__(BIN / "splatctl", "view", "--server", daemon.address, "--listen", listen,
+                         *arguments)
+        self.url, self.address = self.wait_for(lambda: re.search(r"http://(\S+)/", self.log)).group(0, 1)
+
+
+class SceneTest(unittest.TestCase):
+    """Has a small town as `town`, and a fresh `folder` for each test."""
+
+    @classmethod
+    def setUpClass(cls):
+        cls.town = Path(cls.enterClassContext(tempfile.TemporaryDirectory())) / "town.gsh"
+        splatctl("synth", "-o", cls.town, "--splats", 20_000)
+
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def start(self, program):
+        self.addCleanup(program.kill)
+        return program
+
+    def serve(self, config=""):
+        """The town, with these lines as the config file."""
+        (self.folder / "config.txtpb").write_text(config)
+        return self.start(Daemon(self.town, "--config", self.folder / "config.txtpb"))
+
+    def token_config(self, token):
+        (self.folder / "token").write_text(token + "\n")
+        return 'auth { tokens { file: "token" } }\n'
