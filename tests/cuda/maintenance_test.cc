@@ -1,0 +1,103 @@
+// The compress, compact and reorder passes, the table's writes, and the arena beneath them.
+
+#include <vector>
+
+#include "cuda/virtual_arena.h"
+#include "tests/cuda/flat_scene.h"
+#include "tests/cuda/twin_passes.h"
+
+namespace splatd {
+namespace {
+
+class MaintenancePasses : public TwinPasses {
+ protected:
+  void ExpectSameArena(size_t bytes) {
+    const std::span words(reinterpret_cast<const Word*>(cpu_table_.arena), bytes / sizeof(Word));
+    EXPECT_TRUE(SameElements(
+        CopyFromDevice(reinterpret_cast<const Word*>(gpu_.table.arena), words.size()), words));
+  }
+};
+
+TEST_F(MaintenancePasses, CompressMatchesTheCpuByteForByte) {
+  const struct {
+    Precision stored;
+    int stored_degree;
+    PageFormat resident;
+  } cases[] = {{Precision::kHalf, 0, {Precision::kHalf, 0}},
+               {Precision::kHalf, 3, {Precision::kHalf, 1}},
+               {Precision::kFull, 3, {Precision::kHalf, 3}},
+               {Precision::kFull, 2, {Precision::kFull, 2}}};
+  for (const auto& [stored, degree, resident] : cases) {
+    SCOPED_TRACE(testing::Message() << "degree " << degree << " to " << +resident.sh_degree);
+    ASSERT_OK_AND_ASSIGN(const FlatScene scene,
+                         FlatScene::Build(RandomCloud({.sh_degree = degree}), stored, resident));
+    ASSERT_GT(scene.plan.uploads.size(), 2);
+    Apply(scene.plan);
+    ExpectSameArena(scene.arena_bytes + kArenaUnit);
+  }
+}
+
+// The plans follow each other without a wait, and each reads what the last one wrote.
+TEST_F(MaintenancePasses, MovesMatchTheCpuByteForByte) {
+  ASSERT_OK_AND_ASSIGN(const FlatScene scene,
+                       FlatScene::Build(RandomCloud({.splats = 3000, .sh_degree = 1})));
+  Apply(scene.plan);
+  std::vector<Move> moves;
+  for (uint32_t page = 0; page < scene.plan.slots; ++page) {
+    moves.push_back({0, scene.plan.uploads[page].placement.offset, scene.BytesOf(page)});
+  }
+  for (int i = 1; i <= 4; ++i) {
+    std::ranges::shuffle(moves, random_);
+    Plan plan = {.writes = scene.plan.writes};
+    for (uint64_t to = i % 2 * scene.arena_bytes; Move & move : moves) {
+      move = {move.to, to, move.bytes};
+      to += move.bytes;
+      (Below(2) == 0 ? plan.compactions : plan.reorderings).push_back(move);
+    }
+    Apply(plan);
+  }
+  ExpectSameArena(2 * scene.arena_bytes + kArenaUnit);
+}
+
+TEST_F(MaintenancePasses, WritesAWholeTableAndKeepsTheHeatOfOldSlots) {
+  MemoryPlan memory = kSmallPlan;
+  memory.slots = 13000;  // More than the pinned buffers hold together.
+  Reserve(memory);
+  for (const uint32_t epoch : {5, 9}) {
+    Plan plan;
+    for (uint32_t slot = 0; slot < memory.slots; ++slot) {
+      plan.writes.push_back({{.unit = Below(1 << 30)}, slot, Below(2) == 0});
+    }
+    Apply(plan, epoch);
+  }
+  const std::vector<Slot> slots = CopyFromDevice(gpu_.table.slots, memory.slots);
+  EXPECT_TRUE(std::ranges::equal(slots, cpu_table_.slots, {}, &Slot::unit, &Slot::unit));
+  EXPECT_TRUE(SameElements(CopyFromDevice(gpu_.table.heat, memory.slots), cpu_table_.heat));
+}
+
+TEST(VirtualArena, GrowsAndShrinksInPlaceAndKeepsWhatRemains) {
+  SKIP_WITHOUT_GPU();
+  ASSERT_EQ(cudaSetDevice(0), cudaSuccess);
+  ASSERT_OK_AND_ASSIGN(const auto arena, cuda::VirtualArena::Create(0, 64 * kMiB));
+  const std::byte* const start = arena->data();
+  // The last word of every MiB holds its number.
+  const auto mark = [&](uint64_t mib) {
+    return reinterpret_cast<uint64_t*>(arena->data() + (mib + 1) * kMiB) - 1;
+  };
+  uint64_t marked = 0;
+  for (const uint64_t mibs : {6, 40, 30, 22, 4, 64, 0, 2}) {
+    SCOPED_TRACE(testing::Message() << mibs << " MiB");
+    ASSERT_OK(arena->Resize(mibs * kMiB));
+    ASSERT_EQ(arena->size(), mibs * kMiB);
+    ASSERT_EQ(arena->data(), start);
+    for (uint64_t mib = marked; mib < mibs; ++mib) CopyToDevice(std::array{mib}, mark(mib));
+    for (uint64_t mib = 0; mib < mibs; ++mib) ASSERT_EQ(CopyFromDevice(mark(mib), 1)[0], mib);
+    marked = mibs;
+  }
+  EXPECT_THAT(arena->Resize(128 * kMiB),
+              FailsWith(absl::StatusCode::kResourceExhausted, "more than the GPU has"));
+  EXPECT_EQ(arena->size(), 2 * kMiB);
+}
+
+}  // namespace
+}  // namespace splatd

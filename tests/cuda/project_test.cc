@@ -1,0 +1,176 @@
+// The select and project passes, on a real hierarchy.
+
+#include <cmath>
+#include <vector>
+
+#include "core/render/draw_setup.h"
+#include "tests/cuda/flat_scene.h"
+#include "tests/cuda/twin_passes.h"
+
+namespace splatd {
+namespace {
+
+// The GPU fuses multiplies and approximates roots and logarithms.
+bool Alike(const Projected& p, const Projected& q) {
+  const Footprint &f = p.footprint, &g = q.footprint;
+  const auto near = [](float a, float b, float by) { return std::abs(a - b) <= by; };
+  const float shape = 0.01f * (g.a + g.c);
+  return near(f.x, g.x, 0.01f) && near(f.y, g.y, 0.01f) && near(f.a, g.a, shape) &&
+         near(f.b, g.b, shape) && near(f.c, g.c, shape) && near(f.depth, g.depth, 1e-5f) &&
+         MaxComponent(Abs(f.color() - g.color())) < 0.003f &&
+         near(f.log2_opacity(), g.log2_opacity(), 0.02f) && p.bins == q.bins &&
+         p.depth_key == DepthKey(f.depth);
+}
+
+// How many splats of either list lack a like one in the same place in the other.
+size_t Unmatched(std::span<const Projected> a, std::span<const Projected> b) {
+  size_t unmatched = 0;
+  while (!a.empty() && !b.empty()) {
+    const bool alike = Alike(a[0], b[0]);
+    const bool extra_in_a = !alike && a.size() > 1 && Alike(a[1], b[0]);
+    const bool extra_in_b = !alike && !extra_in_a && b.size() > 1 && Alike(a[0], b[1]);
+    unmatched += alike ? 0 : 1;
+    a = a.subspan(extra_in_b ? 0 : 1);
+    b = b.subspan(extra_in_a ? 0 : 1);
+  }
+  return unmatched + a.size() + b.size();
+}
+
+std::vector<Projected> InPageOrder(const auto& runs, const auto& footprints, const auto& keys,
+                                   const auto& boxes) {
+  std::vector<Projected> splats;
+  for (const auto& [first, count] : runs) {
+    for (uint32_t i = first; i < first + count && i < keys.size(); ++i) {
+      splats.push_back({footprints[i], boxes[i], keys[i]});
+    }
+  }
+  return splats;
+}
+
+class ProjectPass : public TwinPasses {
+ protected:
+  void Load(int sh_degree, Precision precision) {
+    const SplatCloud cloud = RollingGround({.splats = 8000, .sh_degree = sh_degree});
+    ASSERT_OK_AND_ASSIGN(
+        scene_, FlatScene::Build(cloud, precision, {precision, static_cast<uint8_t>(sh_degree)}));
+    Apply(scene_.plan);
+  }
+
+  // Projects a live view on both sides, and returns the GPU's totals.
+  ListTotals ProjectLive(const View& view) {
+    const DrawParams draw = scene_.Draw(view);
+    cpu_lane_.totals = {};
+    cpu::Project(cpu_table_, draw, cpu::Select(cpu_table_, draw), cpu_lane_);
+    const auto passes = [&] {
+      Select(queue_, gpu_.table, gpu_.live);
+      Project(queue_, gpu_.table, gpu_.live);
+    };
+    return RunJob(gpu_.live, {.draw = draw, .slots = scene_.plan.slots, .restart = true}, passes)
+        .totals;
+  }
+
+  void ExpectSameList(const cuda::Lane& lane, const ListTotals& totals) {
+    const ListTotals& expected = cpu_lane_.totals;
+    const size_t borderline = 2 + expected.splats / 500;
+    ASSERT_GT(expected.splats, 100);
+    ASSERT_EQ(totals.pages, expected.pages);
+    ASSERT_NEAR(totals.splats, expected.splats, borderline);
+    EXPECT_NEAR(totals.counted, expected.counted, borderline);
+
+    const std::vector<Projected> splats = InPageOrder(
+        CopyFromDevice(lane.runs, totals.pages * cuda::kRunsPerPage),
+        CopyFromDevice(lane.footprints, totals.splats), CopyFromDevice(lane.keys, totals.splats),
+        CopyFromDevice(lane.boxes, totals.splats));
+    EXPECT_EQ(splats.size(), totals.splats);
+    EXPECT_LE(Unmatched(splats, InPageOrder(cpu_lane_.runs.first(expected.pages),
+                                            cpu_lane_.footprints, cpu_lane_.keys, cpu_lane_.boxes)),
+              borderline);
+  }
+
+  FlatScene scene_;
+  View view_ = ViewFrom({0.3, -0.5, -1.1}, {0, 0, 0}, 256, 160);
+};
+
+TEST_F(ProjectPass, MatchesTheCpuInEveryFormat) {
+  for (const auto& [degree, precision] :
+       {std::pair{0, Precision::kHalf}, {3, Precision::kHalf}, {2, Precision::kFull}}) {
+    SCOPED_TRACE(testing::Message() << "SH degree " << degree);
+    ASSERT_NO_FATAL_FAILURE(Load(degree, precision));
+    ExpectSameList(gpu_.live, ProjectLive(view_));
+  }
+}
+
+TEST_F(ProjectPass, CutsAndMorphsAsTheCpuDoes) {
+  ASSERT_NO_FATAL_FAILURE(Load(1, Precision::kHalf));
+  const uint64_t leaves = ProjectLive(view_).splats;
+  view_.tau = 3;
+  for (const auto& [morph, display] :
+       {std::pair{false, Display::kDetail}, {true, Display::kColor}, {true, Display::kDepth}}) {
+    view_.morph = morph;
+    view_.display = display;
+    const ListTotals totals = ProjectLive(view_);
+    EXPECT_LT(totals.splats, leaves);
+    ExpectSameList(gpu_.live, totals);
+  }
+}
+
+TEST_F(ProjectPass, DrawsTheParentsOfPagesThatAreNotResident) {
+  ASSERT_NO_FATAL_FAILURE(Load(0, Precision::kHalf));
+  const ListTotals whole = ProjectLive(view_);
+  Plan evictions;
+  for (SlotWrite write : scene_.plan.writes) {
+    if (!write.value.is(Slot::kEvictable) || write.slot % 2 == 0) continue;
+    write.value.flags = Slot::kKnown;
+    evictions.writes.push_back(write);
+  }
+  Apply(evictions);
+  const ListTotals totals = ProjectLive(view_);
+  EXPECT_LT(totals.pages, whole.pages);
+  ExpectSameList(gpu_.live, totals);
+}
+
+TEST_F(ProjectPass, GathersAnExactSlabOverSeveralCalls) {
+  ASSERT_NO_FATAL_FAILURE(Load(0, Precision::kHalf));
+  DrawParams draw = scene_.Draw(view_);
+  draw.exact = true;
+  draw.counted = {70, 40, 100, 100};
+  Narrow(draw, view_, {64, 32, 150, 128},
+         {BlendOrder(DepthKey(0.9f), 0), BlendOrder(DepthKey(1.8f), 0)});
+  const std::vector<uint32_t> slots = scene_.Slots();
+  cpu::Project(cpu_table_, draw, slots, cpu_lane_);
+
+  const cuda::Lane& lane = gpu_.exact;
+  ListTotals totals;
+  for (const auto some : {std::span(slots).first(3), std::span(slots).subspan(3)}) {
+    std::ranges::copy(some, lane.mailbox.given_slots);
+    const cuda::Job job = {.draw = draw,
+                           .request = {.epoch = 4},
+                           .given_pages = static_cast<uint32_t>(some.size()),
+                           .restart = some.data() == slots.data()};
+    totals = RunJob(lane, job, [&] {
+               ListGiven(queue_, gpu_.table, lane);
+               Project(queue_, gpu_.table, lane);
+             }).totals;
+  }
+  ExpectSameList(lane, totals);
+  const std::vector<uint32_t> keys = CopyFromDevice(lane.keys, totals.splats);
+  ASSERT_FALSE(keys.empty());
+  EXPECT_EQ(totals.span.first >> 32, std::ranges::min(keys));
+  EXPECT_EQ(totals.span.last >> 32, std::ranges::max(keys));
+  EXPECT_THAT(CopyFromDevice(gpu_.table.heat, slots.size()), testing::Each(Heat{.epoch = 4}));
+}
+
+TEST_F(ProjectPass, CountsOnPastTheEndOfTheLane) {
+  MemoryPlan plan = kSmallPlan;
+  plan.live.splats = 2048;
+  Reserve(plan);
+  ASSERT_NO_FATAL_FAILURE(Load(0, Precision::kHalf));
+  const ListTotals totals = ProjectLive(view_);
+  EXPECT_FALSE(totals.Fits(plan.live));
+  EXPECT_NEAR(totals.splats, cpu_lane_.totals.splats, 10);
+  // The array after the boxes is as Scratch cleared it.
+  EXPECT_EQ(CopyFromDevice(gpu_.live.order, 1)[0].splat, 0);
+}
+
+}  // namespace
+}  // namespace splatd

@@ -1,0 +1,117 @@
+#include "tests/cuda/twin_passes.h"
+
+#include <cstdlib>
+#include <numeric>
+
+namespace splatd {
+
+int LargestDifference(std::span<const uint8_t> a, std::span<const uint8_t> b) {
+  EXPECT_EQ(a.size(), b.size());
+  int largest = 0;
+  for (size_t i = 0; i < std::min(a.size(), b.size()); ++i) {
+    largest = std::max(largest, std::abs(a[i] - b[i]));
+  }
+  return largest;
+}
+
+void TwinPasses::SetUp() {
+  SKIP_WITHOUT_GPU();
+  ASSERT_OK_AND_ASSIGN(stream_, cuda::MakeStream(cuda::Priority::kNormal));
+  ASSERT_OK_AND_ASSIGN(arena_, cuda::AllocateDevice(kArenaBytes));
+  ASSERT_EQ(cudaMemset(arena_.get(), 0, kArenaBytes), cudaSuccess);
+  cpu_table_.arena = HostArray<std::byte>(kArenaBytes).data();
+  queue_ = {.stream = stream_.get(), .overlaps_launches = cuda::KernelArchitecture() >= 90};
+  ASSERT_EQ(cudaDeviceGetAttribute(&queue_.multiprocessors, cudaDevAttrMultiProcessorCount, 0),
+            cudaSuccess);
+  Reserve(kSmallPlan);
+}
+
+void TwinPasses::TearDown() {
+  if (!IsSkipped()) {
+    EXPECT_EQ(cudaDeviceSynchronize(), cudaSuccess);
+  }
+}
+
+void TwinPasses::Reserve(MemoryPlan plan) {
+  plan.scratch_bytes = UINT64_MAX;
+  ASSERT_OK_AND_ASSIGN(gpu_, cuda::Scratch::Create(plan, arena_.get()));
+  ASSERT_OK_AND_ASSIGN(maintenance_, cuda::Maintenance::Create(queue_, gpu_, plan.upload_bytes));
+
+  const size_t splats = Max(plan.live.splats, plan.exact.splats);
+  const size_t pixels = Max(plan.live.pixels, plan.exact.pixels), bins = pixels / cuda::kBinPixels;
+  cpu_table_.slots = HostArray<Slot>(plan.slots);
+  cpu_table_.heat = HostArray<Heat>(plan.slots);
+  cpu_lane_ = {.footprints = HostArray<Footprint>(splats),
+               .keys = HostArray<uint32_t>(splats),
+               .boxes = HostArray<BinBox>(splats),
+               .runs = HostArray<cpu::Run>(plan.exact.pages * cuda::kRunsPerPage),
+               .order = HostArray<uint32_t>(splats),
+               .pixels = HostArray<uint32_t>(pixels),
+               .opaque_depths = HostArray<float>(bins)};
+  // Only the tests that blend, which are small, need more.
+  cpu_lane_.depth_states = HostArray<float>(kSmallPlan.exact.pixels);
+  cpu_lane_.depths = HostArray<float>(kSmallPlan.exact.pixels);
+  cpu_sort_ = {HostArray<uint64_t>(plan.sort_items()), HostArray<uint64_t>(plan.sort_items())};
+}
+
+void TwinPasses::Apply(const Plan& plan, uint32_t epoch) {
+  ASSERT_OK(maintenance_->Apply(plan, epoch));
+  cpu::Compress(plan.uploads, cpu_table_.arena);
+  cpu::MovePages(plan.compactions, cpu_table_.arena);
+  cpu::MovePages(plan.reorderings, cpu_table_.arena);
+  for (const SlotWrite& write : plan.writes) {
+    cpu_table_.slots[write.slot] = write.value;
+    if (write.fresh) cpu_table_.heat[write.slot] = {.epoch = epoch};
+  }
+}
+
+cuda::Progress TwinPasses::RunJob(const cuda::Lane& lane, const cuda::Job& job,
+                                  const std::function<void()>& passes) {
+  *lane.mailbox.job = job;
+  cuda::Receive(queue_, lane);
+  passes();
+  cuda::Publish(queue_, lane);
+  EXPECT_EQ(cudaGetLastError(), cudaSuccess);
+  EXPECT_EQ(cudaStreamSynchronize(queue_.stream), cudaSuccess);
+  return *lane.mailbox.progress;
+}
+
+std::vector<uint32_t> TwinPasses::SetList(const std::vector<Projected>& splats) {
+  std::vector<cuda::Run> runs;
+  for (uint32_t left = splats.size(); left > 0; left -= runs.back().count) {
+    const uint32_t length = Below(8) == 0 ? 0 : Min(cuda::kMaxRun, Below(2 * cuda::kMaxRun));
+    runs.push_back({0, Min(left, length)});
+  }
+  runs.resize(RoundUp<size_t>(runs.size(), cuda::kRunsPerPage));
+  std::vector<uint32_t> shuffled(runs.size());
+  std::iota(shuffled.begin(), shuffled.end(), 0);
+  std::ranges::shuffle(shuffled, random_);
+  for (uint32_t first = 0; const uint32_t i : shuffled) {
+    runs[i].first = first;
+    first += runs[i].count;
+  }
+
+  std::vector<uint32_t> places;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    cpu_lane_.runs[i] = {runs[i].first, runs[i].count};
+    for (uint32_t at = runs[i].first; at < runs[i].first + runs[i].count; ++at) {
+      const Projected& splat = splats[places.size()];
+      cpu_lane_.footprints[at] = splat.footprint;
+      cpu_lane_.keys[at] = splat.depth_key;
+      cpu_lane_.boxes[at] = splat.bins;
+      places.push_back(at);
+    }
+  }
+  cpu_lane_.totals = {.splats = splats.size(), .pages = runs.size()};
+
+  const cuda::Lane& lane = gpu_.exact;
+  const ListTotals totals = {.splats = splats.size(), .pages = runs.size() / cuda::kRunsPerPage};
+  CopyToDevice(std::array{cuda::Progress{.totals = totals}}, lane.progress);
+  CopyToDevice(runs, lane.runs);
+  CopyToDevice(cpu_lane_.footprints.first(splats.size()), lane.footprints);
+  CopyToDevice(cpu_lane_.keys.first(splats.size()), lane.keys);
+  CopyToDevice(cpu_lane_.boxes.first(splats.size()), lane.boxes);
+  return places;
+}
+
+}  // namespace splatd
