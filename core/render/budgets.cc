@@ -23,7 +23,7 @@ constexpr uint64_t kFixedBytes = 8 * kMiB;
 constexpr uint64_t kGranule = 2 * kMiB;  // The driver's unit of allocation.
 
 constexpr uint64_t kHostBytesPerSlot = 320;
-constexpr uint64_t kMinDeviceBytes = 24 * kMiB, kMinHostBytes = 16 * kMiB,
+constexpr uint64_t kMinDeviceBytes = 28 * kMiB, kMinHostBytes = 16 * kMiB,
                    kMinArenaBytes = 4 * kMiB;
 constexpr uint64_t kMaxArenaBytes = (uint64_t{UINT32_MAX} * kArenaUnit) / kGranule * kGranule;
 constexpr uint64_t kMinTransferBytes = 512 * kKiB;  // The largest page.

@@ -14,7 +14,7 @@ RenderContext::RenderContext(std::unique_ptr<Backend> device, RendererOptions re
       options(std::move(renderer_options)),
       plan(memory),
       cache(plan.host_cache_bytes, options.reader_threads, options.wake),
-      residency(LimitsOf(plan), cache, options.on_page_error),
+      residency(LimitsOf(plan), cache, options.on_page_error, options.may_allocate),
       images(*backend, options.wake) {}
 
 absl::StatusOr<const ResidentScene*> RenderContext::Scene(SceneId id) const {

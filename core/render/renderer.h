@@ -97,6 +97,8 @@ struct RendererOptions {
   std::function<void()> wake = [] {};
   // Called on the render thread when a page has failed its last retry.
   std::function<void(const absl::Status&)> on_page_error = [](const absl::Status&) {};
+  // For tests: asked before a page is given room in the arena, which it is denied on false.
+  std::function<bool()> may_allocate = [] { return true; };
 };
 
 // It, its LiveViews and its ExactRenders belong to one thread, which they never make wait for the

@@ -14,10 +14,12 @@ constexpr std::chrono::seconds kRetryFailedAfter(5);
 }  // namespace
 
 Residency::Residency(const ResidencyLimits& limits, PageCache& cache,
-                     std::function<void(const absl::Status&)> on_page_error)
+                     std::function<void(const absl::Status&)> on_page_error,
+                     std::function<bool()> may_allocate)
     : limits_(limits),
       cache_(cache),
       on_page_error_(std::move(on_page_error)),
+      may_allocate_(std::move(may_allocate)),
       arena_(limits.arena_bytes) {}
 
 const ResidentScene& Residency::AddScene(uint32_t id, ResidentScene scene) {
@@ -65,6 +67,7 @@ absl::StatusOr<Residency::Load> Residency::LoadPage(uint32_t slot) {
     return bytes.status();
   }
   if (*bytes == nullptr) return Load::kReading;
+  if (!may_allocate_()) return Load::kNoRoom;
   plan_upload_bytes_ += stored_bytes;
   Place(slot, *std::move(bytes), *offset);
   return Load::kDone;

@@ -43,7 +43,8 @@ class Residency {
   enum class Reason { kCompact, kReorder };
 
   Residency(const ResidencyLimits& limits, PageCache& cache,
-            std::function<void(const absl::Status&)> on_page_error);
+            std::function<void(const absl::Status&)> on_page_error,
+            std::function<bool()> may_allocate);
 
   // The scene can be drawn once LoadPage has been done for its root.
   const ResidentScene& AddScene(uint32_t id, ResidentScene scene);
@@ -89,6 +90,7 @@ class Residency {
   ResidencyLimits limits_;
   PageCache& cache_;
   std::function<void(const absl::Status&)> on_page_error_;
+  std::function<bool()> may_allocate_;
   std::map<uint32_t, ResidentScene> scenes_;
   PageTable table_;
   Arena arena_;

@@ -24,7 +24,8 @@ absl::Status ApplyTiles(ChangedTiles& tiles, Image& canvas) {
 }
 
 absl::StatusOr<std::unique_ptr<Driver>> Driver::Create(std::unique_ptr<Backend> backend,
-                                                       const Budgets& budgets) {
+                                                       const Budgets& budgets,
+                                                       std::function<bool()> may_allocate) {
   std::unique_ptr<Driver> driver(new Driver);
   Driver* const self = driver.get();
   const auto wake = [self] {
@@ -34,8 +35,10 @@ absl::StatusOr<std::unique_ptr<Driver>> Driver::Create(std::unique_ptr<Backend> 
   };
   const auto report = [self](const absl::Status& error) { self->page_errors_.push_back(error); };
   ASSIGN_OR_RETURN(driver->renderer_,
-                   Renderer::Create(std::move(backend),
-                                    {.budgets = budgets, .wake = wake, .on_page_error = report}));
+                   Renderer::Create(std::move(backend), {.budgets = budgets,
+                                                         .wake = wake,
+                                                         .on_page_error = report,
+                                                         .may_allocate = std::move(may_allocate)}));
   return driver;
 }
 

@@ -31,8 +31,9 @@ class Driver {
  public:
   using OnFrame = std::function<absl::Status(LiveFrame&)>;
 
-  static absl::StatusOr<std::unique_ptr<Driver>> Create(std::unique_ptr<Backend> backend,
-                                                        const Budgets& budgets);
+  static absl::StatusOr<std::unique_ptr<Driver>> Create(
+      std::unique_ptr<Backend> backend, const Budgets& budgets,
+      std::function<bool()> may_allocate = [] { return true; });
 
   Renderer& renderer() { return *renderer_; }
   ResidencyStats stats() const { return renderer_->stats().residency; }

@@ -89,6 +89,13 @@ SplatCloud RollingGround(const CloudOptions& options) {
   return cloud;
 }
 
+Budgets WithLeastDeviceMemory(Budgets budgets) {
+  budgets.device_bytes = 0;
+  while (budgets.device_bytes < kGiB && !PlanMemory(budgets, false).ok())
+    budgets.device_bytes += 2 * kMiB;
+  return budgets;
+}
+
 absl::StatusOr<std::shared_ptr<const SceneFile>> BuildCloud(const SplatCloud& cloud,
                                                             const std::filesystem::path& path,
                                                             Precision precision) {

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "core/render/budgets.h"
 #include "core/render/view.h"
 #include "core/store/scene_file.h"
 #include "tests/support/splat_cloud.h"
@@ -22,6 +23,9 @@ SplatCloud RandomCloud(const CloudOptions& options);
 
 // Mottled, rolling ground from -1 to 1 in x and z, near y = 0. Up is -Y.
 SplatCloud RollingGround(const CloudOptions& options);
+
+// The same budgets with the least device memory that runs, which leaves an arena of a few MiB.
+Budgets WithLeastDeviceMemory(Budgets budgets);
 
 // Builds `cloud` into the file at `path`, and opens that.
 absl::StatusOr<std::shared_ptr<const SceneFile>> BuildCloud(const SplatCloud& cloud,
