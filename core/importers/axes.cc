@@ -38,8 +38,9 @@ absl::StatusOr<Vec3d> ParseDirection(const std::string& text) {
 
 absl::StatusOr<Mat3d> ParseAxes(const std::string& text) {
   Mat3d axes = Diagonal({0, 0, 0});
-  for (size_t i = 0; i < 3 && text.size() == 3; ++i) {
-    const size_t letter = std::string_view("RLDUFB").find(absl::ascii_toupper(text[i]));
+  const absl::string_view word = absl::StripAsciiWhitespace(text);
+  for (size_t i = 0; i < 3 && word.size() == 3; ++i) {
+    const size_t letter = std::string_view("RLDUFB").find(absl::ascii_toupper(word[i]));
     if (letter != std::string_view::npos) axes.rows[letter / 2][i] = letter % 2 == 0 ? 1 : -1;
   }
   if (Determinant(axes) != 0) return axes;

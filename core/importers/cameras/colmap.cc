@@ -1,6 +1,7 @@
 // COLMAP's sparse models, in text and in binary.
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
@@ -79,6 +80,7 @@ absl::Status ForEachLine(const Input& input, const Visit& visit) {
   ByteReader reader(input);
   for (uint64_t number = 1; reader.remaining() > 0; ++number) {
     ASSIGN_OR_RETURN(const std::string_view line, reader.Until('\n', 16 * kMiB));
+    RETURN_IF_ERROR(CheckLineEnding(line));
     const Words words = absl::StrSplit(absl::StripPrefix(ToAbsl(line), "\xef\xbb\xbf"),
                                        absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
     if (words.empty() || words[0][0] == '#') continue;
@@ -92,8 +94,8 @@ absl::Status ReadTextLenses(const Input& input, Lenses& lenses) {
     if (words.size() < 4) {
       return absl::InvalidArgumentError("expected CAMERA_ID MODEL WIDTH HEIGHT PARAMS...");
     }
-    const auto* model =
-        std::ranges::find_if(kLensModels, [&](const LensModel& m) { return words[1] == m.name; });
+    const auto* model = std::ranges::find_if(
+        kLensModels, [&](const LensModel& m) { return absl::EqualsIgnoreCase(words[1], m.name); });
     if (model == std::end(kLensModels)) return UnknownModel(Quoted(std::string(words[1])));
     if (words.size() != 4 + model->parameters) {
       return absl::InvalidArgumentError(absl::StrCat(model->name, " takes ", model->parameters,

@@ -1,5 +1,6 @@
 // Inria's cameras.json, and nerfstudio's transforms.json and camera_path.json.
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_format.h>
 
 #include <numbers>
@@ -19,6 +20,11 @@ constexpr int kBlenderImageSide = 800;
 void SetPoseFromRub(const Affine& pose, Camera& camera) {
   camera.position = pose.translation;
   camera.rotation = pose.linear * Diagonal({1, -1, -1});
+}
+
+// One of a few known words, in lower case.
+std::string Keyword(const Json& value, const std::string& if_absent) {
+  return absl::AsciiStrToLower(absl::StripAsciiWhitespace(value.String(if_absent)));
 }
 
 double FocalLength(int pixels, double angle) { return pixels / (2 * std::tan(angle / 2)); }
@@ -43,7 +49,7 @@ RawCameras ReadInria(const Json& list) {
 }
 
 absl::StatusOr<RawCameras> ReadCameraPath(const Json& file) {
-  if (const std::string type = file["camera_type"].String("perspective"); type != "perspective") {
+  if (const std::string type = Keyword(file["camera_type"], "perspective"); type != "perspective") {
     return file["camera_type"].Refuse("is " + Quoted(type) + ", but splatd draws only perspective");
   }
   RawCameras raw;
@@ -94,11 +100,11 @@ bool ReadLens(const Json& frame, const Json& file, Camera& camera) {
   camera.cx = field("cx").Number(camera.width / 2.0);
   camera.cy = field("cy").Number(camera.height / 2.0);
 
-  const std::string model = field("camera_model").String("PINHOLE");
-  if (model == "EQUIRECTANGULAR") {
+  const std::string model = Keyword(field("camera_model"), "pinhole");
+  if (model == "equirectangular") {
     field("camera_model").Refuse("is a panorama, but splatd draws only perspective").IgnoreError();
   }
-  bool distorted = model.find("FISHEYE") != std::string::npos || field("is_fisheye").Bool(false);
+  bool distorted = model.find("fisheye") != std::string::npos || field("is_fisheye").Bool(false);
   for (const char* key : {"k1", "k2", "k3", "k4", "p1", "p2"}) {
     distorted |= field(key).Number(0) != 0;
   }

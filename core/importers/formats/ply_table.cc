@@ -120,6 +120,8 @@ absl::StatusOr<std::vector<size_t>> PlyElement::Columns(
 absl::StatusOr<PlyFile> PlyFile::Open(const Input& input) {
   PlyFile file = {.input = input};
   ByteReader reader(input);
+  ASSIGN_OR_RETURN(const std::string head, input.Head(16));
+  RETURN_IF_ERROR(CheckLineEnding(head.substr(0, head.find('\n'))));
   RETURN_IF_ERROR(reader.Until('\n', kMaxPlyLineBytes).status());  // The signature.
   bool has_format = false;
   while (reader.remaining() > 0 && reader.offset() < kMaxPlyHeaderBytes) {

@@ -109,6 +109,13 @@ absl::StatusOr<std::string_view> ByteReader::Until(char delimiter, size_t max_si
   }
 }
 
+absl::Status CheckLineEnding(std::string_view line) {
+  if (line.find_first_not_of("\r \t", line.find('\r')) == std::string_view::npos) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError("its lines end in CR alone; save it with LF or CRLF");
+}
+
 std::string Quoted(std::string_view text) {
   constexpr size_t kMaxShown = 80;
   return absl::StrCat("'", absl::CHexEscape(ToAbsl(text.substr(0, kMaxShown))),

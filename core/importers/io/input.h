@@ -88,6 +88,9 @@ inline absl::Status GitLfsError() {
       "a Git LFS pointer, not the file itself; run `git lfs pull` in its repository");
 }
 
+// For a line that was read up to a line feed.
+absl::Status CheckLineEnding(std::string_view line);
+
 // Text from a file, cut short and escaped, in quotes: fit for a message.
 std::string Quoted(std::string_view text);
 

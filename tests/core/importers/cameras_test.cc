@@ -69,6 +69,19 @@ TEST_F(CamerasTest, ASkewedMatrixKeepsItsDirectionOfView) {
   EXPECT_THAT(set.warnings, ElementsAre(HasSubstr("1 of 2 views are skewed")));
 }
 
+TEST_F(CamerasTest, KeywordsInAnyLetterCase) {
+  const std::string pose = "[1,0,0,0, 0,1,0,0, 0,0,1,0]}]}";
+  EXPECT_OK(Load({{"c", R"({"camera_type":"Perspective ","render_width":8,"render_height":6,)"
+                        R"("camera_path":[{"fov":90,"camera_to_world":)" +
+                            pose}}));
+  EXPECT_THAT(Load({{"c", R"({"camera_model":"Equirectangular","w":8,"h":6,"fl_x":3,)"
+                          R"("frames":[{"transform_matrix":)" +
+                              pose}}),
+              IsRefusedAs("a panorama"));
+  EXPECT_OK(
+      Load({{"cameras.txt", "1 pinhole 8 6 3 3 4 3"}, {"images.txt", "1 1 0 0 0 0 0 0 1 a"}}));
+}
+
 TEST_F(CamerasTest, NamesStayInTheFolderAndApart) {
   std::vector<std::string> views, names;
   for (const char* name :
@@ -100,6 +113,8 @@ TEST_F(CamerasTest, MistakesAreNamed) {
               IsRefusedAs("fisheye"));
   EXPECT_THAT(Load({{"images.txt", "1 1 0 0 0 0 0 0 4 a"}}), IsRefusedAs("cameras.txt: No such"));
   EXPECT_THAT(Load({{"cameras.txt", "1 PINHOLE 8 6 3 3 4 3"}}), IsRefusedAs("uses camera 4"));
+  EXPECT_THAT(Load({{"cameras.txt", "# Cameras\r4 PINHOLE 8 6 3 3 4 3\r"}}),
+              IsRefusedAs("CR alone"));
 }
 
 TEST(OrbitTest, CirclesTheBulkUprightAndSeesItWhole) {

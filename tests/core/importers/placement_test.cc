@@ -94,7 +94,7 @@ TEST_F(PlacementTest, AManifestScalesThenTurnsThenMoves) {
   ASSERT_OK_AND_ASSIGN(const Imported by_matrix,
                        ImportWith(R"("matrix":[[0,-2,0,1],[2,0,0,2],[0,0,2,3],[0,0,0,1]])"));
   EXPECT_TRUE(SameSplats(by_parts.batch, by_matrix.batch));
-  EXPECT_TRUE(SameSplats(ImportWith(R"("axes":"RUB")")->batch, ToRub(batch_)));
+  EXPECT_TRUE(SameSplats(ImportWith(R"("axes":" rub ")")->batch, ToRub(batch_)));
 }
 
 TEST_F(PlacementTest, NeighbouringCropBoxesShareNoSplat) {

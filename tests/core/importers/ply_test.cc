@@ -210,6 +210,7 @@ TEST_F(PlyTest, MistakesAreNamed) {
     return ImportBytes(absl::StrReplaceAll(text, {{from, to}}));
   };
   EXPECT_THAT(with("0.", "0,"), IsRefusedAs("row 1 of 2 of 'vertex'"));
+  EXPECT_THAT(with("\n", "\r"), IsRefusedAs("CR alone"));
   EXPECT_THAT(with("float y", "real y"), IsRefusedAs("'real' is not a type"));
   EXPECT_THAT(with("vertex 2", "vertex -2"), IsRefusedAs("'element vertex -2'"));
   EXPECT_THAT(with("vertex 2", "vertex 3"), IsRefusedAs("cut short"));
