@@ -71,11 +71,13 @@ void DeclareFlags(Flags flags, Arguments& arguments) {
 }
 
 // Frames are megabytes that live for a millisecond. By default glibc hands each back to the kernel
-// and faults it in again, which takes longer than filling it. Few heaps keep the slack small.
+// and faults it in again, which takes longer than filling it. With a heap for each reader thread,
+// the room left by an evicted page would be of no use to the others, and each could grow to the
+// size of the whole page cache.
 void TuneAllocator() {
   mallopt(M_MMAP_THRESHOLD, 16 * kMiB);
   mallopt(M_TRIM_THRESHOLD, 32 * kMiB);
-  mallopt(M_ARENA_MAX, 4);
+  mallopt(M_ARENA_MAX, 1);
 }
 
 int Main(int argc, char** argv) {

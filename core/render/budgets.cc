@@ -115,9 +115,10 @@ absl::StatusOr<MemoryPlan> PlanMemory(const Budgets& budgets, bool device_encode
         FormatByteSize(device), FormatByteSize(fixed + kMinArenaBytes)));
   }
   plan.arena_bytes = std::min(kMaxArenaBytes, (device - fixed) / kGranule * kGranule);
-  // One plan's pages are held while two more fill the upload buffers.
-  plan.host_cache_bytes =
-      budgets.host_bytes - plan.slots * kHostBytesPerSlot - 3 * plan.upload_bytes;
+  // One plan's pages are held while two more fill the upload buffers. Pages of many sizes leave
+  // about 4% of the heap in holes.
+  plan.host_cache_bytes = budgets.host_bytes - budgets.host_bytes / 16 -
+                          plan.slots * kHostBytesPerSlot - 3 * plan.upload_bytes;
   return plan;
 }
 

@@ -1,6 +1,7 @@
 #include "server/config/text_file.h"
 
 #include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 
 #include <cerrno>
@@ -23,7 +24,9 @@ absl::StatusOr<std::string> ReadTextFile(const std::filesystem::path& path) {
   if (absl::StartsWith(text, "\xff\xfe") || absl::StartsWith(text, "\xfe\xff")) {
     return absl::InvalidArgumentError(path.string() + " is in UTF-16; save it as UTF-8");
   }
-  return std::string(absl::StripPrefix(text, "\xef\xbb\xbf"));
+  // Only a line feed ends a comment, so with other line ends the first would swallow the file.
+  return absl::StrReplaceAll(absl::StripPrefix(text, "\xef\xbb\xbf"),
+                             {{"\r\n", "\n"}, {"\r", "\n"}});
 }
 
 }  // namespace splatd

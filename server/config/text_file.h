@@ -9,7 +9,8 @@
 
 namespace splatd {
 
-// Without any byte-order mark. A file of over 1 MiB, or in UTF-16, is refused.
+// Without any byte-order mark, and with Unix line ends. A file of over 1 MiB, or in UTF-16, is
+// refused.
 absl::StatusOr<std::string> ReadTextFile(const std::filesystem::path& path);
 
 }  // namespace splatd

@@ -108,6 +108,26 @@ TEST_F(Operations, HalvingTheBudgetDropsNoStreamAndRaisingItBringsDetailBack) {
   for (const Watcher& watcher : watchers) EXPECT_THAT(watcher.shown().errors, IsEmpty());
 }
 
+TEST_F(Operations, ASceneOfTenTimesTheHostBudgetIsServedWithinIt) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "AddressSanitizer holds on to freed memory";
+#endif
+  Process synth({ProgramPath("splatctl"), "synth", "-o", folder_ / "large.gsh", "--splats",
+                 "900000", "--sh-degree", "3"});
+  ASSERT_EQ(synth.Wait(), 0) << synth.errors();
+  ASSERT_GT(std::filesystem::file_size(folder_ / "large.gsh"), 160 << 20);
+  Start({}, "scenes { path: 'large.gsh' }", {"--host-memory", "16MiB"});
+  v1::View view = TownView(128, 64);
+  view.set_tau(0);
+  ASSERT_OK(RenderOne(RequestFor({view})));
+
+  const v1::GetStatsResponse stats = Stats();
+  EXPECT_GT(stats.pages().bytes_loaded(), 160 << 20);
+  // This back end's device is in RAM too.
+  const int64_t device = stats.memory().device().used_bytes();
+  EXPECT_LT(daemon_->resident_bytes() - device, (16 + 64) << 20);
+}
+
 TEST_F(Operations, ScenesAreLoadedReplacedAndUnloadedWhileWatched) {
   std::filesystem::create_directory(folder_ / "scenes");
   std::filesystem::copy(SceneFilePath("town"), folder_ / "scenes/a.gsh");

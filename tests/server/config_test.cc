@@ -48,6 +48,14 @@ TEST_F(ConfigTest, FlagsWinOverTheFileAndTheFileOverTheDefaults) {
   EXPECT_TRUE(settings.listen.loopback);
 }
 
+TEST_F(ConfigTest, AnyLineEndEndsAComment) {
+  for (const std::string end : {"\n", "\r\n", "\r"}) {
+    EXPECT_EQ(Load("# A comment" + end + "default_tau: 3").value().config.default_tau(), 3);
+    EXPECT_THAT(Load("# A comment" + end + "default_tau: x"),
+                FailsWith(Code::kInvalidArgument, "c.txtpb:2:"));
+  }
+}
+
 TEST_F(ConfigTest, AMistakeIsNamedByLineAndKey) {
   for (const auto& [text, message] : std::initializer_list<std::pair<const char*, const char*>>{
            {"\nbudgets { devise_memory: '1GiB' }", "c.txtpb:2: budgets { devise_memory"},
