@@ -19,37 +19,72 @@ struct RoundLength {
   __device__ uint32_t operator()() const { return lane.pairs(); }
 };
 
-// Writes the pairs. The work is cut at the end of every stretch of splats and of every chunk of
-// pairs, as in a merge path, so a block's share is bounded whether splats are tiny or fill the
-// screen.
+// Pairs `first` to `last` of the round, which all come from one stretch of splats.
+struct Share {
+  uint32_t stretch, first, last;
+};
+
+// The work is cut at the end of every stretch of splats and of every chunk of pairs, as in a merge
+// path, so a share is bounded whether splats are tiny or fill the screen. A block searches
+// together.
+__device__ Share FindShare(const Lane& lane, uint32_t index, uint32_t stretches) {
+  const uint64_t first_pair = lane.first_pair(), last_pair = first_pair + lane.pairs();
+  const auto in_round = [&](uint32_t stretch) -> uint32_t {
+    return Clamp(lane.pairs_before[stretch], first_pair, last_pair) - first_pair;
+  };
+  uint32_t stretch = 0;
+  for (uint32_t end = stretches; end - stretch > 1;) {
+    const uint32_t step = DivideUp(end - stretch, kBinThreads);
+    const uint32_t probe = stretch + threadIdx.x * step;
+    const bool reached = probe < end && probe + in_round(probe) / kChunk <= index;
+    stretch += (__syncthreads_count(reached) - 1) * step;
+    end = Min(end, stretch + step);
+  }
+  const uint32_t chunk = (index - stretch) * kChunk;
+  return {stretch, Max(chunk, in_round(stretch)), Min(chunk + kChunk, in_round(stretch + 1))};
+}
+
+// Which splat each pair of a share belongs to, without a search. Every splat has a pair.
+struct Owners {
+  static constexpr int kWords = kChunk / kWarp;
+
+  uint32_t first_pairs[kWords];  // A bit for each pair that is its splat's first.
+  uint16_t at_word[kWords];      // The owner of each word's first pair.
+
+  // `start` is from the share's first pair.
+  __device__ void Add(uint32_t splat, int start, int pairs) {
+    constexpr int kBits = kWarp;
+    if (start > 0 && start < kWords * kBits) {
+      atomicOr(&first_pairs[start / kBits], 1U << start % kBits);
+    }
+    const int end = Min(start + pairs, kWords * kBits);
+    for (int word = DivideUp(Max(start, 0), kBits); word * kBits < end; ++word) {
+      at_word[word] = splat;
+    }
+  }
+  __device__ uint32_t Of(uint32_t pair) const {
+    return at_word[pair / kWarp] + __popc(first_pairs[pair / kWarp] & ((2U << pair % kWarp) - 2));
+  }
+};
+
+// Writes the pairs.
 __global__ void __launch_bounds__(kBinThreads) ExpandKernel(Lane lane, Item* out) {
   using Scan = cub::BlockScan<uint32_t, kBinThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   constexpr uint32_t kEach = kStretch / kBinThreads;
   __shared__ Scan::TempStorage scan;
   __shared__ OrderedSplat splats[kStretch];
-  __shared__ uint32_t starts[kStretch];
+  __shared__ int starts[kStretch];
+  __shared__ Owners owners;
   Enter(lane.start_of(Pass::kBin));
-  const uint32_t count = lane.splats(), stretches = DivideUp(count, kStretch), pairs = lane.pairs();
-  const uint32_t across = lane.job->draw.bins_across();
-  const uint64_t first_pair = lane.first_pair();
-  const auto in_round = [&](uint32_t stretch) -> uint32_t {
-    return Clamp(lane.pairs_before[stretch], first_pair, first_pair + pairs) - first_pair;
-  };
+  const uint32_t count = lane.splats(), stretches = DivideUp(count, kStretch);
+  const uint32_t shares = stretches + lane.pairs() / kChunk, across = lane.job->draw.bins_across();
 
-  for (uint32_t share = blockIdx.x; share < stretches + pairs / kChunk; share += gridDim.x) {
-    uint32_t stretch = 0;
-    for (uint32_t end = stretches; end - stretch > 1;) {
-      const uint32_t step = DivideUp(end - stretch, kBinThreads);
-      const uint32_t probe = stretch + threadIdx.x * step;
-      const bool reached = probe < end && probe + in_round(probe) / kChunk <= share;
-      stretch += (__syncthreads_count(reached) - 1) * step;
-      end = Min(end, stretch + step);
-    }
-    const uint32_t chunk = (share - stretch) * kChunk;
-    const uint32_t first = Max(chunk, in_round(stretch));
-    const uint32_t last = Min(chunk + kChunk, in_round(stretch + 1));
+  for (uint32_t index = blockIdx.x; index < shares; index += gridDim.x) {
+    const auto [stretch, first, last] = FindShare(lane, index, stretches);
     if (first >= last) continue;
+    const uint32_t skipped = lane.first_pair() + first - lane.pairs_before[stretch];
 
+    if (threadIdx.x < Owners::kWords) owners.first_pairs[threadIdx.x] = 0;
     uint32_t areas[kEach], sum = 0, before = 0;
     SPLATD_UNROLL
     for (uint32_t k = 0; k < kEach; ++k) {
@@ -58,24 +93,24 @@ __global__ void __launch_bounds__(kBinThreads) ExpandKernel(Lane lane, Item* out
       splats[i] = splat;
       sum += areas[k] = splat.box.area();
     }
+    __syncthreads();
     Scan(scan).ExclusiveSum(sum, before);
     SPLATD_UNROLL
     for (uint32_t k = 0; k < kEach; ++k) {
-      starts[threadIdx.x * kEach + k] = before;
+      const uint32_t i = threadIdx.x * kEach + k;
+      const int start = static_cast<int>(before - skipped);
+      starts[i] = start;
+      owners.Add(i, start, areas[k]);
       before += areas[k];
     }
     __syncthreads();
 
-    const uint32_t to_stretch = first_pair - lane.pairs_before[stretch];
-    for (uint32_t pair = first + threadIdx.x; pair < last; pair += kBinThreads) {
-      uint32_t i = 0;
-      SPLATD_UNROLL
-      for (uint32_t step = kStretch / 2; step > 0; step /= 2) {
-        if (starts[i + step] <= pair + to_stretch) i += step;
-      }
+    for (uint32_t pair = threadIdx.x; pair < last - first; pair += kBinThreads) {
+      const uint32_t i = owners.Of(pair), in_box = pair - starts[i];
       const auto [splat, box] = splats[i];
-      const uint32_t in_box = pair + to_stretch - starts[i], row = in_box / box.width();
-      out[pair] = {(box.top + row) * across + box.left + in_box - row * box.width(), splat};
+      // Exact, as a box has at most kMaxBinsPerSide each way.
+      const auto row = static_cast<uint32_t>(__fdividef(in_box + 0.5f, box.width()));
+      out[first + pair] = {(box.top + row) * across + box.left + in_box - row * box.width(), splat};
     }
     __syncthreads();
   }

@@ -1,7 +1,6 @@
 #include "cuda/cuda_backend.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <nvtx3/nvtx3.hpp>
 #include <string>
 #include <utility>
@@ -44,8 +43,7 @@ class CudaBackend final : public Backend {
     ASSIGN_OR_RETURN(stream_, MakeStream(Priority::kNormal));
     ASSIGN_OR_RETURN(read_stream_, MakeStream(Priority::kUrgent));
     ASSIGN_OR_RETURN(done_, MakeEvent());
-    queue_ = {stream_.get(), properties.multiProcessorCount,
-              KernelArchitecture() >= 90 && !std::getenv("NO_PDL")};
+    queue_ = {stream_.get(), properties.multiProcessorCount, KernelArchitecture() >= 90};
     if (KernelArchitecture() == 0) {
       return absl::FailedPreconditionError(absl::StrCat(
           "this build has no code for the ", properties.name,

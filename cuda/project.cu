@@ -72,8 +72,8 @@ __device__ uint32_t FindCut(const PageProjector& projector, const Table& table, 
     const uint32_t row = shape.entries + run * kMaxRun + threadIdx.x;
     const bool drawn = row < shape.rows() && projector.InCut(row, scratch.slacks, scratch.resident);
     if (drawn) {
-      Prefetch(page.At<Word>(page.layout().rows) + row);
-      Prefetch(page.At<Word>(page.layout().rows) + shape.rows() + row);
+      Prefetch(page.RowWord(row, 0));
+      Prefetch(page.RowWord(row, 1));
     }
     in_cut[run] = __ballot_sync(kAllLanes, drawn);
     if (LaneIndex() == 0)

@@ -75,11 +75,7 @@ struct HeldRun {
 // Of `lanes`, those with this lane's digit. __match_any_sync is slower when most digits differ.
 __device__ __forceinline__ uint32_t LanesWithDigit(uint32_t digit, uint32_t lanes) {
   SPLATD_UNROLL
-  for (int bit = 0; bit < kDigitBits; ++bit) {
-    const bool set = (digit >> bit & 1) != 0;
-    const uint32_t those = __ballot_sync(kAllLanes, set);
-    lanes &= set ? those : ~those;
-  }
+  for (int bit = 0; bit < kDigitBits; ++bit) lanes &= LanesAlikeIn(digit, 1U << bit);
   return lanes;
 }
 
@@ -130,14 +126,40 @@ __global__ void __launch_bounds__(kWarps* kWarp) ScanKernel(SortBuffers buffers,
   if (WarpIndex() == kWarps - 1) buffers.totals[digit] = before;
 }
 
+// A tile is a run from each warp of a block.
+struct TileScratch {
+  using Scan = cub::BlockScan<uint32_t, kSortThreads, cub::BLOCK_SCAN_WARP_SCANS>;
+
+  union {
+    // Two 16-bit counts to a word, so that a thread takes two digits through the warps at once.
+    uint32_t warp_counts[kSortWarps][kDigits / 2];
+    Item sorted[kSortWarps * kMaxRun];
+  };
+  uint16_t starts[kDigits];     // Of each digit in `sorted`.
+  uint32_t to_output[kDigits];  // What takes a place in `sorted` to its place in the output.
+  Scan::TempStorage scan;
+};
+
+// Each item's rank among those of its digit in the run. Leaves the run's histogram in `counts`.
+__device__ __forceinline__ void RankRun(const HeldRun& held, int shift, uint16_t* counts,
+                                        uint32_t (&ranks)[kItemsPerLane]) {
+  SPLATD_UNROLL
+  for (uint32_t k = 0; k < kItemsPerLane; ++k) {
+    if (k * kWarp >= held.count) break;
+    const uint32_t digit = DigitOf(held.items[k], shift);
+    const uint32_t peers = LanesWithDigit(digit, __ballot_sync(kAllLanes, held.has(k)));
+    ranks[k] = counts[digit] + __popc(peers & LanesBelow());
+    __syncwarp();
+    if (peers >> LaneIndex() == 1) counts[digit] = ranks[k] + 1;
+    __syncwarp();
+  }
+}
+
+// A tile is sorted in shared memory first, so that the items of a digit leave in one write.
 template <typename Source>
 __global__ void __launch_bounds__(kSortThreads, 2)
     ScatterKernel(Source source, int shift, SortBuffers buffers, Item* out) {
-  using Scan = cub::BlockScan<uint32_t, kSortThreads, cub::BLOCK_SCAN_WARP_SCANS>;
-  __shared__ typename Scan::TempStorage scan;
-  // Two 16-bit counts to a word, so that a thread takes two digits through the warps at once.
-  __shared__ uint32_t warp_counts[kSortWarps][kDigits / 2];
-  __shared__ uint32_t starts[kDigits];
+  __shared__ TileScratch tile;
   Enter();
   const auto runs = source.Open();
   const Part part(runs.runs());
@@ -147,48 +169,53 @@ __global__ void __launch_bounds__(kSortThreads, 2)
   const uint2 totals = *reinterpret_cast<const uint2*>(&buffers.totals[own]);
   uint2 cursors = *reinterpret_cast<const uint2*>(&buffers.counts[blockIdx.x * kDigits + own]);
   uint32_t lower_digits = 0;
-  Scan(scan).ExclusiveSum(totals.x + totals.y, lower_digits);
+  TileScratch::Scan(tile.scan).ExclusiveSum(totals.x + totals.y, lower_digits);
   cursors = {cursors.x + lower_digits, cursors.y + lower_digits + totals.x};
 
-  auto* const counts = reinterpret_cast<uint16_t*>(warp_counts[WarpIndex()]);
+  uint32_t* const count_words = tile.warp_counts[WarpIndex()];
+  auto* const counts = reinterpret_cast<uint16_t*>(count_words);
   for (uint32_t first = part.first; first < part.last; first += kSortWarps) {
     const uint32_t index = first + WarpIndex();
     const HeldRun held(runs, index < part.last ? runs.run(index) : Run{0, 0});
-    for (uint32_t i = LaneIndex(); i < kDigits / 2; i += kWarp) warp_counts[WarpIndex()][i] = 0;
+    __syncthreads();
+    for (uint32_t i = LaneIndex(); i < kDigits / 2; i += kWarp) count_words[i] = 0;
     __syncwarp();
-
-    // Each item's rank among those of its digit in the run.
-    uint32_t ranks[kItemsPerLane] = {};
-    SPLATD_UNROLL
-    for (uint32_t k = 0; k < kItemsPerLane; ++k) {
-      if (k * kWarp >= held.count) break;
-      const uint32_t digit = DigitOf(held.items[k], shift);
-      const uint32_t peers = LanesWithDigit(digit, __ballot_sync(kAllLanes, held.has(k)));
-      ranks[k] = counts[digit] + __popc(peers & LanesBelow());
-      __syncwarp();
-      if (peers >> LaneIndex() == 1) counts[digit] = ranks[k] + 1;
-      __syncwarp();
-    }
+    uint32_t places[kItemsPerLane] = {};
+    RankRun(held, shift, counts, places);
     __syncthreads();
 
-    uint32_t before = 0;
+    uint32_t both = 0;
     SPLATD_UNROLL
-    for (uint32_t warp = 0; warp < kSortWarps; ++warp) {
-      const uint32_t count = warp_counts[warp][threadIdx.x];
-      warp_counts[warp][threadIdx.x] = before;
-      before += count;
+    for (auto& words : tile.warp_counts) {
+      const uint32_t count = words[threadIdx.x];
+      words[threadIdx.x] = both;
+      both += count;
     }
-    starts[own] = cursors.x;
-    starts[own + 1] = cursors.y;
-    cursors = {cursors.x + (before & 0xffff), cursors.y + (before >> 16)};
+    const uint32_t even = both & 0xffff, odd = both >> 16;
+    uint32_t start = 0, items = 0;
+    TileScratch::Scan(tile.scan).ExclusiveSum(even + odd, start, items);
+    tile.starts[own] = start;
+    tile.starts[own + 1] = start + even;
+    tile.to_output[own] = cursors.x - start;
+    tile.to_output[own + 1] = cursors.y - (start + even);
+    cursors = {cursors.x + even, cursors.y + odd};
     __syncthreads();
 
     SPLATD_UNROLL
     for (uint32_t k = 0; k < kItemsPerLane; ++k) {
       const uint32_t digit = DigitOf(held.items[k], shift);
-      if (held.has(k)) out[starts[digit] + counts[digit] + ranks[k]] = held.items[k];
+      if (held.has(k)) places[k] += tile.starts[digit] + counts[digit];
     }
-    __syncwarp();
+    __syncthreads();
+    SPLATD_UNROLL
+    for (uint32_t k = 0; k < kItemsPerLane; ++k) {
+      if (held.has(k)) tile.sorted[places[k]] = held.items[k];
+    }
+    __syncthreads();
+    for (uint32_t i = threadIdx.x; i < items; i += kSortThreads) {
+      const Item item = tile.sorted[i];
+      out[tile.to_output[DigitOf(item, shift)] + i] = item;
+    }
   }
 }
 

@@ -1,7 +1,10 @@
 #include "core/hierarchy/entry_sets.h"
 
+#include <absl/functional/function_ref.h>
+
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "core/math/page_layout.h"
@@ -11,13 +14,14 @@ namespace {
 
 using Set = std::span<Unopened>;
 
-// Subtrees do not divide evenly, so a bottom page is planned a little short of full.
-constexpr double kPlannedNodes = 0.94 * kMaxPageNodes;
-// Fewer children a page would spend more rows on entries. More would leave each page more levels of
-// detail, of which a view draws one but scans all.
-constexpr double kFanOut = 10;
-// The rest of kMaxPageChildren is kept for sets that have to be split again.
-constexpr double kMaxPlannedSets = 24;
+// A page is planned to be about full with its entries' own children. So it spans one level of
+// detail, and a view that needs it draws much of it.
+constexpr uint32_t kPlannedChildren = kMaxPageNodes * 9 / 10;
+static_assert(kPlannedChildren / 2 < kMaxPageEntries);
+
+// How much a set's largest error weighs against its extent. It is far less than the distance at
+// which a node opens, since a compact page is also more often out of view or hidden.
+constexpr double kErrorExtent = 64;
 
 uint64_t DescendantsOf(Set set) {
   uint64_t sum = 0;
@@ -31,49 +35,70 @@ Boxd BoxOf(std::span<const Unopened> set) {
   return box;
 }
 
+constexpr int kByError = 3;  // Beside the three axes.
+
+void SortBy(Set set, int axis) {
+  std::ranges::sort(set, {}, [axis](const Unopened& node) {
+    return std::pair(axis == kByError ? node.error : node.position[axis], node.row);
+  });
+}
+
 // Returns the axis.
 int SortAlongLongestAxis(Set set) {
   const int axis = LongestAxis(BoxOf(set));
-  std::ranges::sort(set, {},
-                    [axis](const Unopened& n) { return std::pair(n.position[axis], n.row); });
+  SortBy(set, axis);
   return axis;
 }
 
-// Each set is to be one page, or a page over kFanOut such sets, and so on. What does not come out
-// even is absorbed here, at the top, where it makes no page short.
-int PlanSets(uint64_t descendants) {
-  const double pages = descendants / kPlannedNodes;
-  if (pages <= kMaxPlannedSets) return std::ceil(pages);
-  double pages_per_set = 1;
-  while (pages / pages_per_set > kMaxPlannedSets) pages_per_set = pages_per_set * kFanOut + 1;
-  return Max<int>(4, std::lround(pages / pages_per_set));
+uint32_t ChildrenOf(Set set) {
+  uint32_t sum = 0;
+  for (const Unopened& node : set) sum += node.children;
+  return sum;
 }
 
-// Into at most `count` sets with about as many descendants each.
-void SplitEvenly(Set set, int count, std::vector<Set>& sets) {
-  if (count == 1 || set.size() == 1) {
+// The rows that a view can expect to keep resident for this set, up to a factor. As in a ray
+// tracer's surface-area heuristic, the chance of needing it goes with the area of its box.
+double CostOf(Set set) {
+  const double error = std::ranges::max(set, {}, &Unopened::error).error;
+  const Vec3d size = BoxOf(set).size() + Vec3d{1, 1, 1} * (kErrorExtent * error);
+  return ChildrenOf(set) * (size.x * size.y + size.y * size.z + size.z * size.x);
+}
+
+// How many of the first nodes have about this many children. Neither side is left empty.
+size_t CountWithChildren(Set set, uint32_t children) {
+  size_t count = 1;
+  for (uint32_t sum = set[0].children;
+       count + 1 < set.size() && sum + set[count].children / 2 < children; ++count) {
+    sum += set[count].children;
+  }
+  return count;
+}
+
+// Into `count` sets with about as many children each, by space or by error, whichever costs less.
+void SplitEvenly(Set set, uint32_t count, std::vector<Set>& sets) {
+  if (count == 1) {
     sets.push_back(set);
     return;
   }
-  SortAlongLongestAxis(set);
-  const double each = static_cast<double>(DescendantsOf(set)) / count;
-  const int half = count / 2;
-  double below = set[0].descendants;
-  size_t split = 1;
-  while (split + 1 < set.size() && below + set[split].descendants / 2.0 < half * each) {
-    below += set[split++].descendants;
+  struct Cut {
+    double cost;
+    int axis;
+    uint32_t sets_below;
+    size_t nodes_below;
+  };
+  std::optional<Cut> best;
+  const uint32_t children = ChildrenOf(set);
+  for (const int axis : {kByError, LongestAxis(BoxOf(set))}) {
+    SortBy(set, axis);
+    for (const uint32_t below : {count / 2, count - count / 2}) {
+      const size_t nodes = CountWithChildren(set, children * below / count);
+      const double cost = CostOf(set.first(nodes)) + CostOf(set.subspan(nodes));
+      if (!best || cost < best->cost) best = {cost, axis, below, nodes};
+    }
   }
-  const int lower = Clamp<int>(std::lround(below / each), 1, count - 1);
-  SplitEvenly(set.first(split), lower, sets);
-  SplitEvenly(set.subspan(split), count - lower, sets);
-}
-
-bool HasTooManyEntries(Set set) { return set.size() > kMaxPageEntries; }
-
-bool HasTooManyChildren(Set set) {
-  uint32_t children = 0;
-  for (const Unopened& node : set) children += node.children;
-  return children > kMaxPageNodes;
+  if (best->axis == kByError) SortBy(set, kByError);
+  SplitEvenly(set.first(best->nodes_below), best->sets_below, sets);
+  SplitEvenly(set.subspan(best->nodes_below), count - best->sets_below, sets);
 }
 
 bool IsTooWide(Set set) {
@@ -95,7 +120,7 @@ size_t HalfBySpace(Set set) {
 }
 
 // Halves the sets that are `unfit`, breadth first, for as long as a page may have more children.
-void SplitWhile(bool (*unfit)(Set), size_t (*half)(Set), std::vector<Set>& sets) {
+void SplitWhile(absl::FunctionRef<bool(Set)> unfit, size_t (*half)(Set), std::vector<Set>& sets) {
   for (size_t before = 0; before != sets.size();) {
     before = sets.size();
     for (size_t i = 0; i < before && sets.size() < kMaxPageChildren; ++i) {
@@ -121,10 +146,13 @@ Vec3d OriginOf(std::span<const Unopened> entries) {
 std::vector<Set> SplitIntoEntrySets(Set nodes) {
   std::vector<Set> sets;
   if (nodes.empty()) return sets;
-  SplitEvenly(nodes, PlanSets(DescendantsOf(nodes)), sets);
-  // The first of these always has room. What the others cannot mend, the child page relays.
-  SplitWhile(HasTooManyEntries, HalfByCount, sets);
-  SplitWhile(HasTooManyChildren, HalfByCount, sets);
+  SplitEvenly(nodes, DivideUp(ChildrenOf(nodes), kPlannedChildren), sets);
+  // No set keeps most of what is beneath, so the page tree is shallow whatever the hierarchy's
+  // shape.
+  const uint64_t most = Max<uint64_t>(DescendantsOf(nodes) / 2, 4 * kMaxPageNodes);
+  SplitWhile([most](Set set) { return set.size() > 1 && DescendantsOf(set) > most; }, HalfByCount,
+             sets);
+  // What this cannot mend, the child page relays.
   SplitWhile(IsTooWide, HalfBySpace, sets);
   for (const Set set : sets) std::ranges::sort(set, {}, &Unopened::row);
   return sets;

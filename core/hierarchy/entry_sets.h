@@ -15,6 +15,7 @@ struct Unopened {
   // Its children keep their precision in a page whose origin is no farther from it than this.
   double reach;
   uint64_t descendants;
+  float error;
   uint32_t children;
   uint32_t row;
 
@@ -24,8 +25,9 @@ struct Unopened {
 // The origin of the page that has these entries.
 Vec3d OriginOf(std::span<const Unopened> entries);
 
-// Reorders `nodes` and cuts them by space into sets, each in order of row, within the limits on a
-// page's children and entries. The sets are sized so that the pages beneath come out nearly full.
+// Reorders `nodes` and cuts them into sets that are needed at about the same time: near each other
+// and alike in error. Each is in order of row, and within the limits on a page's children and
+// entries.
 std::vector<std::span<Unopened>> SplitIntoEntrySets(std::span<Unopened> nodes);
 
 }  // namespace splatd

@@ -34,7 +34,7 @@ Moments Merge(const Moments& a, const Moments& b) {
   const float share_a = a.weight / weight, share_b = b.weight / weight;
   const auto mix = [&](Vec3f of_a, Vec3f of_b) { return of_a * share_a + of_b * share_b; };
   const Vec3d apart = b.mean - a.mean;
-  const Vec3f d = apart.As<float>(), e = d * (share_a * share_b);
+  const Vec3f d = apart.As<float>(), e = d * (share_a * share_b * kSpreadGain);
   return {
       a.mean + apart * share_b,
       {mix(a.covariance.diagonal, b.covariance.diagonal) + Vec3f{d.x * e.x, d.y * e.y, d.z * e.z},

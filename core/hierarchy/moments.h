@@ -17,6 +17,10 @@ struct alignas(64) Moments {
 
 Moments MomentsOf(const Splat& splat);
 
+// The covariance is the mixture's, with the part that comes from the distance between the two means
+// multiplied by kSpreadGain. A patch of surface is flat-topped and a Gaussian is not, so at their
+// exact variance neighbouring nodes leave cracks, and a wall turns see-through.
+inline constexpr float kSpreadGain = 1.5f;
 Moments Merge(const Moments& a, const Moments& b);
 
 // The splat with these moments. Its opacity is weight over area, and may be more than 1.

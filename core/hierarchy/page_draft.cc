@@ -13,7 +13,7 @@ namespace {
 // children to a 500th of that size.
 constexpr double kReachInSizes = 0x1p15;
 // From this depth on precision gives way, so that the tree ends within kMaxPageDepth.
-constexpr uint32_t kMaxPreciseDepth = 14;
+constexpr uint32_t kMaxPreciseDepth = 22;
 
 // A parent's error is at least this many times a child's, so that a chain of equal errors opens
 // little by little.
@@ -23,8 +23,10 @@ constexpr float kMinErrorRatio = 1.1f;
 constexpr double kRadiusSlack = 0x1p-12, kCoordinateSlack = 0x1p-20;
 
 Unopened AsUnopened(const DraftNode& node, uint32_t row) {
-  return {node.position, kReachInSizes * std::exp(MaxComponent(node.row.gaussian.log_scale)),
-          node.branch.descendants, node.branch.children(), row};
+  return {
+      node.position,           kReachInSizes * std::exp(MaxComponent(node.row.gaussian.log_scale)),
+      node.branch.descendants, node.branch.error,
+      node.branch.children(),  row};
 }
 
 class Drafter {

@@ -16,8 +16,8 @@ namespace splatd {
 //   D    = wa wb / (wa + wb) * (colour + kShapeCost * (1 - B) + kStackingCost)
 //   cost = kCostScale * D^(3/4) * T^(1/4)
 //
-// `colour` is the mean squared difference of their RGB, T the trace of the merged covariance, and B
-// the Bhattacharyya coefficient of the two Gaussians, each blurred by kShapeBlur * T.
+// `colour` is the mean squared difference of their RGB, T the trace of the mixture's covariance,
+// and B the Bhattacharyya coefficient of the two Gaussians, each blurred by kShapeBlur * T.
 //
 // D is the squared error that the merge adds to a picture. Alone it lets wide, faint blurs through;
 // as sqrt(D * T) it spends splats on what is large rather than on what shows, and loses 0.4 dB.

@@ -28,7 +28,7 @@ constexpr double kMinBucket = 4096, kMaxBucket = 128 * 1024;
 constexpr double kPlannedThreads = 8;
 
 // Both are a little more than captures have.
-constexpr double kInnerNodesPerSplat = 0.5, kEntriesPerSplat = 0.15;
+constexpr double kInnerNodesPerSplat = 0.5, kEntriesPerSplat = 0.45;
 
 std::optional<BuildPlan> TryPlan(double splats, const RecordFormat& format, uint64_t memory,
                                  int threads) {
@@ -103,7 +103,8 @@ absl::Status CheckRoom(uint64_t splats, const RecordFormat& format, const BuildP
   ASSIGN_OR_RETURN(const Disk spill_disk, DiskOf(spill_folder));
 
   const double row = RowBytes(format.page().precision) + ShBytes(format.page()) + sizeof(NodeBound);
-  const double scene = splats * row * (1 + kInnerNodesPerSplat + kEntriesPerSplat);
+  const double scene = splats * (row * (1 + kInnerNodesPerSplat) +
+                                 kEntriesPerSplat * (sizeof(Vec3f) + sizeof(NodeBound)));
   const double input = static_cast<double>(splats) * format.leaf_bytes();
   const double tree = input + splats * kInnerNodesPerSplat * format.node_bytes();
   const double spill = Max(0.0, input + tree - plan.spill_memory);

@@ -32,6 +32,10 @@ bool Holds(const Boxd& box, Vec3d point, double slack) {
   return MaxComponent(Max(box.min - point, point - box.max)) <= slack;
 }
 
+bool Covers(const PageBounds& bounds, const PageRow& row) {
+  return std::exp(MaxComponent(row.gaussian.log_scale)) <= bounds.max_scale;
+}
+
 absl::Status CheckNumbers(const Page& page) {
   for (uint32_t i = 0; i < page.rows.size(); ++i) {
     const PageRow& row = page.rows[i];
@@ -88,9 +92,8 @@ absl::Status CheckEntries(const Page& page, const Page& parent, uint32_t child) 
     // The search starts where the builder puts it.
     const auto match = std::find_if(nodes.begin() + i, nodes.end(), [&](uint32_t row) {
       const PageRow& node = parent.rows[row];
-      return node.position == entry.position && node.gaussian == entry.gaussian &&
-             node.error == entry.error && node.radius == entry.radius &&
-             std::ranges::equal(ShOf(parent, row), ShOf(page, i));
+      return node.position == entry.position && node.error == entry.error &&
+             node.radius == entry.radius;
     });
     if (match == nodes.end()) return RowFault(i, "is an entry that differs from its node");
     std::swap(nodes[i], *match);
@@ -101,13 +104,15 @@ absl::Status CheckEntries(const Page& page, const Page& parent, uint32_t child) 
 absl::Status CheckBounds(const Page& page, const PageBounds& bounds, const SceneInfo& info) {
   if (bounds.origin != page.origin) return absl::DataLossError("wrong origin");
   const Boxd box = {bounds.centers.min.As<double>(), bounds.centers.max.As<double>()};
-  const float max_log_scale = std::log(bounds.max_scale);
   for (uint32_t i = 0; i < page.rows.size(); ++i) {
     const PageRow& row = page.rows[i];
     const Vec3d place = PlaceOf(page, i);
-    if (!Holds(box, place, 0) || MaxComponent(row.gaussian.log_scale) > max_log_scale ||
-        (i < page.entries && (row.error > bounds.max_error || row.radius > bounds.max_radius))) {
-      return RowFault(i, "is outside its page's bounds");
+    const bool too_large = i < page.entries
+                               ? row.error > bounds.max_error || row.radius > bounds.max_radius
+                               : !Covers(bounds, row);
+    if (too_large || !Holds(box, place, 0)) return RowFault(i, "is outside its page's bounds");
+    if (row.child_page != kSamePage && !Covers(page.children[row.child_page].bounds, row)) {
+      return RowFault(i, "is outside its child page's bounds");
     }
     const double rounding = MaxComponent(Abs(place) * 0x1p-22 + Abs(page.origin) * 0x1p-50);
     if (i >= page.entries + page.inner && !Holds(info.bounds, page.origin + place, rounding)) {

@@ -18,19 +18,20 @@ SPLATD_HD void CompressPage(const StoredPage& page, const uint32_t* child_slots,
   for (uint32_t i = thread; i < RoundUp<uint32_t>(shape.children, 4); i += threads) {
     reinterpret_cast<uint32_t*>(out + layout.children)[i] = i < shape.children ? child_slots[i] : 0;
   }
-  // Bounds, links and child pages are the same in both forms.
-  for (uint32_t i = thread; i < (layout.rows - layout.bounds) / sizeof(Word); i += threads) {
-    words(layout.bounds)[i] = page.At<Word>(page.layout().bounds)[i];
+  // Entries, bounds, links and child pages are the same in both forms.
+  for (uint32_t i = thread; i < (layout.rows - layout.entries) / sizeof(Word); i += threads) {
+    words(layout.entries)[i] = page.At<Word>(page.layout().entries)[i];
   }
 
   const int values = ShValues(to.sh_degree);
-  for (uint32_t row = thread; row < shape.rows(); row += threads) {
+  for (uint32_t node = thread; node < shape.nodes(); node += threads) {
+    const uint32_t row = shape.entries + node;
     if (to.precision == page.format().precision) {
       for (uint32_t k = 0; k < RowBytes(to.precision) / sizeof(Word); ++k) {
-        words(layout.rows)[k * shape.rows() + row] = page.RowWords(row)[k];
+        words(layout.rows)[k * shape.nodes() + node] = page.RowWords(row)[k];
       }
     } else {
-      PackRow(page.RowAt(row), to.precision, words(layout.rows) + row, shape.rows());
+      PackRow(page.RowAt(row), to.precision, words(layout.rows) + node, shape.nodes());
     }
 
     const auto value = [&](int i) { return i < values ? page.Sh(row, i) : 0.0f; };
@@ -39,8 +40,8 @@ SPLATD_HD void CompressPage(const StoredPage& page, const uint32_t* child_slots,
                                               : BitCast<uint32_t>(value(i));
     };
     for (int k = 0; k * sizeof(Word) < ShBytes(to); ++k) {
-      words(layout.sh)[k * shape.rows() + row] = {part(4 * k), part(4 * k + 1), part(4 * k + 2),
-                                                  part(4 * k + 3)};
+      words(layout.sh)[k * shape.nodes() + node] = {part(4 * k), part(4 * k + 1), part(4 * k + 2),
+                                                    part(4 * k + 3)};
     }
   }
 }

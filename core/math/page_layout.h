@@ -11,11 +11,10 @@ namespace splatd {
 inline constexpr uint32_t kMaxPageNodes = 1024;  // Inner nodes and leaves.
 inline constexpr uint32_t kMaxPageEntries = 512;
 inline constexpr uint32_t kMaxPageChildren = 32;
-inline constexpr uint32_t kMaxPageDepth = 24;  // Pages on the way from the root to any page.
+inline constexpr uint32_t kMaxPageDepth = 48;  // Pages on the way from the root to any page.
 
-// A node's link is its parent's row, with kHeirBit on one of each parent's children.
+// A node's link is its parent's row.
 inline constexpr uint16_t kNoParent = 0x7fff;
-inline constexpr uint16_t kHeirBit = 0x8000;
 inline constexpr uint8_t kSamePage = 0xff;
 
 struct PageFormat {
@@ -69,11 +68,12 @@ static_assert(sizeof(PageHeader) == 64);
 // Byte offsets of a page's arrays. Each is a multiple of 16.
 struct PageLayout {
   uint32_t children;     // For each child page: a PageRef in the file, its slot in the arena.
+  uint32_t entries;      // A position for each entry.
   uint32_t bounds;       // A NodeBound for each entry and inner node.
   uint32_t links;        // A uint16_t link for each node.
   uint32_t child_pages;  // A uint8_t for each inner node.
-  uint32_t rows;         // Position and Gaussian of each row.
-  uint32_t sh;
+  uint32_t rows;         // Position and Gaussian of each node.
+  uint32_t sh;           // Of each node.
   uint32_t bytes;
 };
 
@@ -89,12 +89,13 @@ SPLATD_HD constexpr PageLayout LayOutPage(PageShape shape, uint32_t child_bytes,
                                           uint32_t sh_bytes) {
   PageLayout layout = {};
   layout.children = sizeof(PageHeader);
-  layout.bounds = layout.children + RoundUp(shape.children * child_bytes, 16u);
+  layout.entries = layout.children + RoundUp(shape.children * child_bytes, 16u);
+  layout.bounds = layout.entries + RoundUp<uint32_t>(shape.entries * sizeof(Vec3f), 16);
   layout.links = layout.bounds + RoundUp(shape.parents() * 4, 16u);
   layout.child_pages = layout.links + RoundUp(shape.nodes() * 2, 16u);
   layout.rows = layout.child_pages + RoundUp<uint32_t>(shape.inner, 16);
-  layout.sh = layout.rows + shape.rows() * row_bytes;
-  layout.bytes = layout.sh + RoundUp(shape.rows() * sh_bytes, 16u);
+  layout.sh = layout.rows + shape.nodes() * row_bytes;
+  layout.bytes = layout.sh + RoundUp(shape.nodes() * sh_bytes, 16u);
   return layout;
 }
 

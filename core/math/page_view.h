@@ -18,6 +18,8 @@ class PageView {
   SPLATD_HD PageFormat format() const { return format_; }
   SPLATD_HD const PageLayout& layout() const { return layout_; }
 
+  // From the parent page's origin.
+  SPLATD_HD Vec3f EntryPosition(uint32_t row) const { return At<Vec3f>(layout_.entries)[row]; }
   // Of an entry or an inner node.
   SPLATD_HD NodeBound Bound(uint32_t row) const { return At<NodeBound>(layout_.bounds)[row]; }
   // Of a node.
@@ -51,12 +53,13 @@ class StoredPage : public PageView {
   }
 
   SPLATD_HD const PageRef& Child(uint32_t i) const { return At<PageRef>(layout_.children)[i]; }
+  // These three take a node's row.
   SPLATD_HD const Word* RowWords(uint32_t row) const {
-    return At<Word>(layout_.rows + row * RowBytes(format_.precision));
+    return At<Word>(layout_.rows + (row - shape_.entries) * RowBytes(format_.precision));
   }
   SPLATD_HD Row RowAt(uint32_t row) const { return UnpackRow(RowWords(row), 1, format_.precision); }
   SPLATD_HD float Sh(uint32_t row, int value) const {
-    const uint32_t i = row * ShValues(format_.sh_degree) + value;
+    const uint32_t i = (row - shape_.entries) * ShValues(format_.sh_degree) + value;
     return format_.precision == Precision::kHalf ? HalfToFloat(At<uint16_t>(layout_.sh)[i])
                                                  : At<float>(layout_.sh)[i];
   }
@@ -70,13 +73,17 @@ class ArenaPage : public PageView {
 
   SPLATD_HD uint32_t ChildSlot(uint32_t i) const { return At<uint32_t>(layout_.children)[i]; }
   SPLATD_HD Vec3f Position(uint32_t row) const {
-    return UnpackPosition(At<Word>(layout_.rows)[row]);
+    return row < shape_.entries ? EntryPosition(row) : UnpackPosition(*RowWord(row, 0));
+  }
+  // These three take a node's row.
+  SPLATD_HD const Word* RowWord(uint32_t row, uint32_t word) const {
+    return At<Word>(layout_.rows) + (word * shape_.nodes() + row - shape_.entries);
   }
   SPLATD_HD Row RowAt(uint32_t row) const {
-    return UnpackRow(At<Word>(layout_.rows) + row, shape_.rows(), format_.precision);
+    return UnpackRow(RowWord(row, 0), shape_.nodes(), format_.precision);
   }
   SPLATD_HD Word ShWord(uint32_t row, uint32_t word) const {
-    return At<Word>(layout_.sh)[word * shape_.rows() + row];
+    return At<Word>(layout_.sh)[word * shape_.nodes() + row - shape_.entries];
   }
 };
 

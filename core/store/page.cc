@@ -81,19 +81,23 @@ EncodedPage EncodePage(const Page& page, PageFormat format) {
   }
   for (uint32_t i = 0; i < shape.rows(); ++i) {
     const PageRow& row = page.rows[i];
-    std::byte* const words = out.bytes.data() + layout.rows + i * RowBytes(format.precision);
-    PackRow({row.position, row.gaussian}, format.precision, reinterpret_cast<Word*>(words), 1);
     if (i < shape.parents()) put(layout.bounds, i, NodeBound::Of(row.error, row.radius));
-    if (i < shape.entries) continue;
+    if (i < shape.entries) {
+      put(layout.entries, i, row.position);
+      continue;
+    }
     const uint32_t node = i - shape.entries;
+    std::byte* const words = out.bytes.data() + layout.rows + node * RowBytes(format.precision);
+    PackRow({row.position, row.gaussian}, format.precision, reinterpret_cast<Word*>(words), 1);
     put(layout.links, node, row.parent);
     if (i < shape.parents()) put(layout.child_pages, node, row.child_page);
   }
-  for (size_t i = 0; i < shape.rows() * static_cast<size_t>(ShValues(format.sh_degree)); ++i) {
+  const std::span sh = std::span(page.sh).last(shape.nodes() * ShValues(format.sh_degree));
+  for (size_t i = 0; i < sh.size(); ++i) {
     if (format.precision == Precision::kHalf) {
-      put(layout.sh, i, static_cast<uint16_t>(FloatToHalf(page.sh[i])));
+      put(layout.sh, i, static_cast<uint16_t>(FloatToHalf(sh[i])));
     } else {
-      put(layout.sh, i, page.sh[i]);
+      put(layout.sh, i, sh[i]);
     }
   }
   out.ref.checksum = XXH3_64bits(out.bytes.data(), out.bytes.size());
@@ -140,15 +144,21 @@ Page DecodePage(std::span<const std::byte> bytes, PageFormat format) {
                .rows = std::vector<PageRow>(shape.rows()),
                .children = ChildPages(bytes)};
   page.sh.reserve(static_cast<size_t>(shape.rows()) * ShValues(format.sh_degree));
+  page.sh.resize(static_cast<size_t>(shape.entries) * ShValues(format.sh_degree));
   for (uint32_t i = 0; i < shape.rows(); ++i) {
-    const Row unpacked = stored.RowAt(i);
-    PageRow& row = page.rows[i] = {.position = unpacked.position, .gaussian = unpacked.gaussian};
-    for (int k = 0; k < ShValues(format.sh_degree); ++k) page.sh.push_back(stored.Sh(i, k));
+    PageRow& row = page.rows[i];
     if (i < shape.parents()) {
       row.error = stored.Bound(i).error();
       row.radius = stored.Bound(i).radius();
     }
-    if (i < shape.entries) continue;
+    if (i < shape.entries) {
+      row.position = stored.EntryPosition(i);
+      continue;
+    }
+    const Row unpacked = stored.RowAt(i);
+    row.position = unpacked.position;
+    row.gaussian = unpacked.gaussian;
+    for (int k = 0; k < ShValues(format.sh_degree); ++k) page.sh.push_back(stored.Sh(i, k));
     row.parent = stored.Link(i);
     if (i < shape.parents()) row.child_page = stored.ChildPage(i);
   }

@@ -24,8 +24,10 @@ struct PageRow {
   bool operator==(const PageRow&) const = default;
 };
 
-// Rows are entries, then inner nodes, then leaves. An entry is an exact copy of a node of the
-// parent page whose children are here, so that a page is drawn without reading any other.
+// Rows are entries, then inner nodes, then leaves. An entry stands for a node of the parent page
+// whose children are here, so that a page is drawn without reading any other. Only its position,
+// error and radius are stored, as exact copies. Its scale counts toward the page's bounds, so that
+// a view that sees the node also wants the page.
 struct Page {
   Vec3d origin = {0, 0, 0};
   Vec3d parent_origin = {0, 0, 0};

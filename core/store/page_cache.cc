@@ -94,7 +94,8 @@ PageCache::Entry* PageCache::FindOrRead(Key key, const std::shared_ptr<const Sce
   Trim();
   queue_.push_back({key, file, ref});
   ++started_;
-  work_.notify_one();
+  // A wake-up is a system call, so the caller makes one, and the readers wake each other.
+  if (queue_.size() == 1) work_.notify_one();
   return nullptr;
 }
 
@@ -116,8 +117,10 @@ void PageCache::ReadUntilStopped() {
     if (stopping_) return;
     const Read read = std::move(queue_.front());
     queue_.pop_front();
+    const bool more = !queue_.empty();
 
     lock.unlock();
+    if (more) work_.notify_one();
     absl::StatusOr<std::vector<std::byte>> bytes = read.file->ReadPage(read.ref);
     int retries = 0;
     for (; !bytes.ok() && retries + 1 < kAttempts; ++retries) bytes = read.file->ReadPage(read.ref);

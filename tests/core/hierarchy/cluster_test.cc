@@ -27,12 +27,14 @@ double Det(Vec3d a, Vec3d b, Vec3d c) { return Dot(a, Cross(b, c)); }
 
 // The formula of partners.h, in doubles.
 double PlainCost(const Moments& a, const Moments& b) {
-  const Vec3f diagonal = Merge(a, b).covariance.diagonal;
-  const double trace = diagonal.x + diagonal.y + diagonal.z;
+  const Vec3d d = a.mean - b.mean;
+  const double share = a.weight / (a.weight + b.weight);
+  const Vec3f within =
+      Lerp(b.covariance.diagonal, a.covariance.diagonal, static_cast<float>(share));
+  const double trace = within.x + within.y + within.z + share * (1 - share) * Dot(d, d);
   const auto [p] = Blurred(a.covariance, kShapeBlur * trace);
   const auto [q] = Blurred(b.covariance, kShapeBlur * trace);
   const Vec3d x = (p[0] + q[0]) / 2, y = (p[1] + q[1]) / 2, z = (p[2] + q[2]) / 2;
-  const Vec3d d = a.mean - b.mean;
   const Vec3d solved = Vec3d{Det(d, y, z), Det(x, d, z), Det(x, y, d)} / Det(x, y, z);
   const double overlap = std::pow(Det(p[0], p[1], p[2]) * Det(q[0], q[1], q[2]), 0.25) /
                          std::sqrt(Det(x, y, z)) * std::exp(-Dot(d, solved) / 8);
@@ -42,14 +44,14 @@ double PlainCost(const Moments& a, const Moments& b) {
   return kCostScale * std::pow(damage, 0.75) * std::pow(trace, 0.25);
 }
 
-TEST(MomentsTest, AMergeHasTheMixturesMoments) {
+TEST(MomentsTest, AMergeHasTheMixturesMomentsWithItsSpreadWidened) {
   const Moments merged = Merge(MomentsOf(Ball({0, 0, 0}, 0.5, {1, 0, 0}, 0.75f)),
                                MomentsOf(Ball({4, 4, 0}, 0.5, {0, 1, 0}, 0.25f)));
   EXPECT_NEAR(merged.weight, std::sqrt(3) / 4, 1e-6);
   EXPECT_LT(Length(merged.mean - Vec3d{1, 1, 0}), 1e-6);
   EXPECT_LT(Length(merged.color - Vec3f{0.75f, 0.25f, 0}), 1e-6);
-  EXPECT_LT(Length(merged.covariance.diagonal - Vec3f{3.25f, 3.25f, 0.25f}), 1e-5);
-  EXPECT_LT(Length(merged.covariance.off_diagonal - Vec3f{3, 0, 0}), 1e-5);
+  EXPECT_LT(Length(merged.covariance.diagonal - Vec3f{4.75f, 4.75f, 0.25f}), 1e-5);
+  EXPECT_LT(Length(merged.covariance.off_diagonal - Vec3f{4.5f, 0, 0}), 1e-5);
 }
 
 TEST(MomentsTest, ComeBackFromTheirSplat) {

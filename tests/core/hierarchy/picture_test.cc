@@ -1,0 +1,187 @@
+// What built scenes look like.
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "core/image/psnr.h"
+#include "tests/bench/quality.h"
+#include "tests/core/hierarchy/inputs.h"
+#include "tests/support/files.h"
+#include "tests/support/status.h"
+
+namespace splatd {
+namespace {
+
+using testing::FieldsAre;
+using testing::Gt;
+using testing::Lt;
+
+constexpr int kSide = 128;
+
+struct Score {
+  double decibels;
+  uint64_t splats;
+};
+
+View Facing(Vec3d target, double distance, double fov = 50) {
+  View view = {LookAt(target - Vec3d{0, 0, distance}, target, {0, -1, 0}, kSide, kSide, fov)};
+  view.near = distance / 100;
+  return view;
+}
+
+class PictureTest : public testing::Test {
+ protected:
+  void Build(const SplatBatch& splats, const BuildOptions& options = {}) {
+    ASSERT_OK(BuildFrom(splats, dir_ / "scene.gsh", options));
+    ASSERT_OK_AND_ASSIGN(
+        meter_, QualityMeter::Open(dir_ / "scene.gsh", "cpu", {.device_bytes = 256 * kMiB}));
+  }
+
+  Shot Draw(const View& view) { return meter_.value().Draw(view).value(); }
+  Image Truth(const View& view) { return meter_.value().Truth(view).value(); }
+
+  Score Measure(const View& view) {
+    const Image truth = Truth(view);
+    const Shot shot = Draw(view);
+    EXPECT_LT(Psnr(Image::Black(kSide, kSide, 3).span(), truth.span()), 20)
+        << "it shows too little";
+    printf("DBG %.1f dB %lu\n", Psnr(shot.image.span(), truth.span()), shot.splats_in_view);
+    return {Psnr(shot.image.span(), truth.span()), shot.splats_in_view};
+  }
+
+  // The wall looks as good, for as few splats, as it does alone and through a normal lens.
+  void ExpectAsThePlainWall(const SplatBatch& extra, const View& view) {
+    const SplatBatch wall = Wall(200);
+    Build(wall);
+    const Score plain = Measure(Facing({0, 0, 0}, 2));
+    Build(Joined(wall, extra), {kLittleMemory});
+    const Score score = Measure(view);
+    EXPECT_GT(plain.decibels, 25);
+    EXPECT_LT(plain.splats, wall.splats.size() / 10);
+    EXPECT_GT(score.decibels, plain.decibels - 1);
+    EXPECT_LT(score.splats, plain.splats * 1.25);
+  }
+
+  TempDir dir_;
+  std::optional<QualityMeter> meter_;
+};
+
+TEST_F(PictureTest, FromAfarItIsBetterThanTheFullSceneWithFarFewerSplats) {
+  // As with foliage, the pixel filter thickens these splats at full detail.
+  Build(Cloud(60000));
+  View view = Facing({0, 0, 0}, 6);
+  const Score cut = Measure(view);
+  view.tau = 0;
+  const Score full = Measure(view);
+  EXPECT_GT(cut.decibels, full.decibels);
+  EXPECT_LT(cut.splats, full.splats / 4);
+}
+
+TEST_F(PictureTest, AWallOneSplatThickHasNoCracks) {
+  SplatBatch wall = Wall(200);
+  for (Splat& splat : wall.splats) splat.gaussian.color = {1, 1, 1};
+  Build(wall);
+  const auto darkest = [&](float tau) {
+    View view = Facing({0, 0, 0}, 2);
+    view.tau = tau;
+    const Image middle = SelectChannels(Draw(view).image.span().Crop({16, 16, 96, 96}), 0, 1);
+    std::vector<uint8_t> levels = middle.pixels;
+    std::ranges::sort(levels);
+    printf("DBG %d\n", levels[levels.size() / 100]);
+    return levels[levels.size() / 100];
+  };
+  EXPECT_GT(darkest(kDefaultTau), 195);
+  EXPECT_GT(darkest(3), 180);
+}
+
+TEST_F(PictureTest, NothingPopsAsTauFalls) {
+  Build(Wall(150));
+  View view = Facing({0, 0, 0}, 2);
+  view.tau = 3;
+  ASSERT_OK_AND_ASSIGN(const Pops morphing, meter_.value().Sweep(view, 80));
+  view.morph = false;
+  ASSERT_OK_AND_ASSIGN(const Pops switching, meter_.value().Sweep(view, 80));
+  printf("DBG %d %.1f %.2f | %d %.1f %.2f\n", morphing.largest_change, morphing.typical_change,
+         morphing.unevenness, switching.largest_change, switching.typical_change,
+         switching.unevenness);
+  EXPECT_LT(morphing.unevenness, 1.2);
+  EXPECT_LT(4 * morphing.largest_change, switching.largest_change);
+}
+
+TEST_F(PictureTest, SmallBucketsLeaveNoSeam) {
+  // Borders are planes across the wall, so a seam would be a row or column that stands out.
+  const auto worst_line = [&](float tau) {
+    View view = Facing({0, 0, 0}, 2);
+    view.tau = tau;
+    const Image truth = Truth(view), image = Draw(view).image;
+    double worst = kInfinity;
+    for (int i = 0; i < kSide; i += 2) {
+      for (const Rect line : {Rect{i, 0, 2, kSide}, Rect{0, i, kSide, 2}}) {
+        worst = Min(worst, Psnr(image.span().Crop(line), truth.span().Crop(line)));
+      }
+    }
+    return worst;
+  };
+  const SplatBatch wall = Wall(300);
+  Build(wall);  // In one bucket.
+  const double fine = worst_line(kDefaultTau), coarse = worst_line(2);
+  Build(wall, {kLittleMemory});  // In 32.
+  printf("DBG %.1f %.1f | %.1f %.1f\n", fine, coarse, worst_line(kDefaultTau), worst_line(2));
+  EXPECT_GT(worst_line(kDefaultTau), fine - 1.5);
+  EXPECT_GT(worst_line(2), coarse - 1.5);
+}
+
+TEST_F(PictureTest, OneSplat) {
+  Build({{Ball({1, 2, 3}, 0.4)}});
+  EXPECT_THAT(Measure(Facing({1, 2, 3}, 2)), FieldsAre(Gt(50), 1));
+}
+
+TEST_F(PictureTest, IdenticalSplatsStayASolidDisc) {
+  Build({std::vector(20000, Ball({0, 0, 0}, 0.1))});
+  EXPECT_GT(Measure(Facing({0, 0, 0}, 1)).decibels, 30);
+}
+
+TEST_F(PictureTest, ALine) {
+  SplatBatch line;
+  for (int i = -5000; i < 5000; ++i) {
+    line.splats.push_back(Ball({i * 2e-4, 0, 0}, 0.05, {1, 1, 1}, 0.02f));
+  }
+  Build(line);
+  EXPECT_THAT(Measure(Facing({0, 0, 0}, 3)), FieldsAre(Gt(28), Lt(1000)));
+}
+
+TEST_F(PictureTest, FarFloatersChangeNothingNearby) {
+  SplatBatch floaters = Cloud(20, {0, 0, 0}, 4000);
+  for (Splat& splat : floaters.splats) splat = Ball(splat.position, 1);
+  ExpectAsThePlainWall(floaters, Facing({0, 0, 0}, 2));
+}
+
+TEST_F(PictureTest, SkySplatsAsLargeAsTheScene) {
+  SplatBatch sky;
+  for (int i = 0; i < 12; ++i) {
+    sky.splats.push_back(
+        Ball({2 * std::cos(i), 2 * std::sin(i), 0.5 + i * 0.1}, 2, {0.08f * i, 0.5f, 1}));
+  }
+  ExpectAsThePlainWall(sky, Facing({0, 0, 0}, 2));
+}
+
+TEST_F(PictureTest, ATwoDegreeLens) {
+  // From where it frames as much of the wall.
+  const double distance = 2 * std::tan(25 * M_PI / 180) / std::tan(M_PI / 180);
+  ExpectAsThePlainWall({}, Facing({0, 0, 0}, distance, 2));
+}
+
+TEST_F(PictureTest, MillimetresAtBothEndsOfTenKilometres) {
+  Build(Wall(60, {0, 0, 0}, 0.06));
+  const Image truth = Truth(Facing({0, 0, 0}, 0.03));
+  const Vec3d ends[] = {{-5000.1, 0.3, 7}, {5000.7, 0, 0.1}};
+  Build(Joined(Wall(60, ends[0], 0.06), Wall(60, ends[1], 0.06)));
+  for (const Vec3d end : ends) {
+    printf("DBG %.1f\n", Psnr(Draw(Facing(end, 0.03)).image.span(), truth.span()));
+    EXPECT_GT(Psnr(Draw(Facing(end, 0.03)).image.span(), truth.span()), 35);
+  }
+}
+
+}  // namespace
+}  // namespace splatd
