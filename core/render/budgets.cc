@@ -17,7 +17,6 @@ constexpr uint64_t kBytesPerListedPage = 48;  // Slot, number and runs.
 constexpr uint64_t kBytesPerSlot = 96;        // Slot, heat and scores.
 constexpr uint64_t kBytesPerLivePixel = 21 + 3 * kImageBuffers;  // RGBA, blend state, images.
 constexpr uint64_t kBytesPerExactPixel = 29;                     // RGBA, depth, blend state.
-constexpr uint64_t kEncoderBytesPerPixel = 24, kEncoderFixedBytes = 16 * kMiB;
 // Counters, and what the driver takes for kernels and graphs.
 constexpr uint64_t kFixedBytes = 8 * kMiB;
 constexpr uint64_t kGranule = 2 * kMiB;  // The driver's unit of allocation.
@@ -31,12 +30,18 @@ constexpr uint32_t kMinSplats = 2 * kMaxPageNodes, kMaxSplats = 1 << 28;
 constexpr uint32_t kBinPixels = kBinWidth * kBinHeight, kMaxPixels = 1 << 26;
 constexpr uint32_t k4kPixels = 3840 * 2176;
 
+// As measured with nvJPEG 13: 16 bytes a pixel of planes and coefficients, a work area of 6 that is
+// never under 16MiB, and the output. The rest is room for noisy pictures and for holes.
+uint64_t EncoderBytes(uint64_t pixels) {
+  return RoundUp(19 * pixels + std::max(16 * kMiB, 6 * pixels) + 4 * kMiB, kGranule);
+}
+
+// Sizes past 1080p are offered only where they leave the arena most of the budget.
 uint32_t DefaultLivePixels(uint64_t device_bytes) {
-  const uint64_t affordable = device_bytes / 8 / kBytesPerLivePixel;
-  for (const uint32_t pixels : {k4kPixels, 2560U * 1440, 1920U * 1088}) {
-    if (pixels <= affordable) return pixels;
+  for (const uint32_t pixels : {k4kPixels, 2560U * 1440}) {
+    if (pixels * kBytesPerLivePixel + EncoderBytes(pixels) <= device_bytes / 6) return pixels;
   }
-  return affordable;
+  return std::min<uint64_t>(1920 * 1088, device_bytes / 8 / kBytesPerLivePixel);
 }
 
 absl::Status CheckRange(const char* name, uint64_t value, uint64_t least, uint64_t most) {
@@ -83,11 +88,12 @@ absl::StatusOr<MemoryPlan> PlanMemory(const Budgets& budgets, bool device_encode
   };
   // A view at the default detail needs one or two million splats whatever the scene, so past a few
   // hundred megabytes the arena gets most of what is added.
-  const uint64_t live_bytes = std::min(device / 6, 64 * kMiB + device / 16);
+  const uint64_t live_bytes = std::min(device / 8, 96 * kMiB + device / 24);
   plan.live = lane(or_else(budgets.splats_per_frame, live_bytes / kBytesPerSplat),
                    or_else(budgets.live_pixels, DefaultLivePixels(device)));
-  plan.exact = lane(or_else(0, device / 16 / kBytesPerSplat),
-                    std::min<uint64_t>(k4kPixels, device / 32 / kBytesPerExactPixel));
+  const uint64_t exact_bytes = std::min(device / 16, 4 * kMiB + device / 32);
+  plan.exact = lane(or_else(0, exact_bytes / kBytesPerSplat),
+                    std::min<uint64_t>(k4kPixels, exact_bytes / 2 / kBytesPerExactPixel));
   plan.pairs = or_else(budgets.pairs_per_round,
                        std::max<uint64_t>(plan.live.splats, live_bytes / kBytesPerSplat) * 3 / 2);
   plan.upload_bytes =
@@ -103,8 +109,7 @@ absl::StatusOr<MemoryPlan> PlanMemory(const Budgets& budgets, bool device_encode
                   plan.live.pixels * kBytesPerLivePixel + plan.exact.pixels * kBytesPerExactPixel,
               kGranule);
   // In a small budget the encoder's share is better spent on pages.
-  const uint64_t encoder =
-      RoundUp(kEncoderFixedBytes + plan.live.pixels * kEncoderBytesPerPixel, kGranule);
+  const uint64_t encoder = EncoderBytes(plan.live.pixels);
   if (device_encoder && encoder <= device / 6) plan.encoder_bytes = encoder;
 
   const uint64_t fixed = plan.scratch_bytes + plan.encoder_bytes;

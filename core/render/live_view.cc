@@ -87,7 +87,7 @@ class Live final : public LiveView {
       }
     }
 
-    const int margin = std::max(width, height) / 16;
+    const int margin = std::max(width, height) / 32;
     job.request.has_view = true;
     job.request.occlusion = options.occlusion;
     job.request.wide =
@@ -106,7 +106,8 @@ class Live final : public LiveView {
   absl::StatusOr<LiveResult> DrawWithinBudget(View view, const ResidentScene& scene, bool moved,
                                               LiveJob& job) {
     // A moving camera cannot wait, so its uploads run beside the frame and serve the next one.
-    const bool overlap = moved && context_.backend->asynchronous();
+    // Nor need a frame wait for moves, which change no picture.
+    const bool overlap = context_.backend->asynchronous() && (moved || admission_.slots.empty());
     const float asked = view.tau;
     for (int attempt = 0; attempt < kMostRedraws; ++attempt) {
       job.request.tau = std::max(asked, governor_.floor());
@@ -128,7 +129,8 @@ class Live final : public LiveView {
   absl::Status Maintain() {
     if (!admission_.slots.empty()) {
       // The room that Admit made can be written to only once the evictions have been applied.
-      if (context_.residency.arena().largest_hole() < Headroom(context_.residency.limits()) / 4) {
+      if (context_.residency.arena().largest_hole() <
+          WorkingHole(context_.residency.limits()) / 2) {
         RETURN_IF_ERROR(context_.ApplyPlan());
       }
       LoadAdmitted(context_.residency, std::exchange(admission_, {}));

@@ -83,11 +83,15 @@ SPLATD_HD SlotScores ScoreSlot(const Slot& slot, Heat& heat, const RequestParams
         wanted = error > tau ? NeededWorth(error) : request.prefetch ? SpareWorth(error) : 0;
       }
     }
-    // What is hidden now is likely to be hidden a moment from now.
-    if (request.prefetch && wanted == 0 && (kept != 0 || !close)) {
-      const float coming = PageError(slot.bounds, request.ahead);
-      if (coming > tau && InView(slot.bounds, request.ahead) && !hidden(0, 0.97f)) {
-        wanted = SpareWorth(coming);
+    // A moving camera uncovers something in every frame, so hidden pages are read ahead too: only
+    // those that would show plainly, and as the first to go.
+    if (request.prefetch && wanted == 0) {
+      const float ahead =
+          InView(slot.bounds, request.ahead) ? PageError(slot.bounds, request.ahead) : 0;
+      const float coming = Max(ahead, close ? error : 0);
+      if (coming > tau) {
+        const bool covered = kept == 0 && hidden(0, 0.97f);
+        wanted = !covered ? SpareWorth(coming) : coming > 1.2f * tau ? SpareWorth(coming / 4) : 0;
       }
     }
     if (Max(kept, wanted) != 0) heat.Use(request.epoch, Max(kept, wanted));

@@ -12,7 +12,7 @@
 namespace splatd {
 
 // A node opens while its error covers more than tau pixels. Zero is full detail.
-inline constexpr float kDefaultTau = 0.95f;
+inline constexpr float kDefaultTau = 1.05f;
 inline constexpr int kMaxImageSide = 16384;
 
 struct View {

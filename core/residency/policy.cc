@@ -28,6 +28,10 @@ uint64_t Headroom(const ResidencyLimits& limits) {
   return std::min(limits.arena_bytes / 4, std::clamp(limits.arena_bytes / 16, kMiB, 32 * kMiB));
 }
 
+uint64_t WorkingHole(const ResidencyLimits& limits) {
+  return std::max(Headroom(limits) / 16, std::min(Headroom(limits) / 2, 512 * kKiB));
+}
+
 bool Evictor::EvictOne(uint32_t most) {
   for (; !victims_.empty(); victims_ = victims_.subspan(1)) {
     if (kWorthLimit - victims_.front().score > most) return false;
@@ -84,7 +88,7 @@ void LoadAdmitted(Residency& residency, const Admission& admission) {
 // One too small for that grows instead, as its neighbour goes wherever it fits.
 void Compact(Residency& residency) {
   const Arena& arena = residency.arena();
-  if (arena.largest_hole() >= Headroom(residency.limits()) / 2) return;
+  if (arena.largest_hole() >= WorkingHole(residency.limits())) return;
   const std::vector<std::pair<uint64_t, uint64_t>> holes(arena.holes().begin(),
                                                          arena.holes().end());
   for (const auto& [start, size] : holes) {

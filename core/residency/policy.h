@@ -14,6 +14,10 @@ namespace splatd {
 // next plan, so uploads and moves go here meanwhile; exact renders stream their pages through it.
 uint64_t Headroom(const ResidencyLimits& limits);
 
+// Compaction keeps one hole of this size. It can be small, as pages are much alike in size and most
+// take the place of one that was evicted.
+uint64_t WorkingHole(const ResidencyLimits& limits);
+
 // Hands out victims, least valuable first.
 class Evictor {
  public:

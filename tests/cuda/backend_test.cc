@@ -162,7 +162,7 @@ TEST_F(CudaBackendTest, PagesOutliveAChangeOfBudget) {
 
 TEST_F(CudaBackendTest, EncodesJpegAsWellAsTheCpu) {
   if (!gpu_->has_encoder()) GTEST_SKIP() << "this build has no nvJPEG";
-  ASSERT_OK(Start(*gpu_, {.device_bytes = 128 * kMiB, .live_pixels = 1 << 16}));
+  ASSERT_OK(Start(*gpu_, {.device_bytes = 192 * kMiB, .live_pixels = 1 << 16}));
   ASSERT_GT(plan_.encoder_bytes, 0);
   ASSERT_OK_AND_ASSIGN(const Frame frame, Draw(*gpu_));
   const ImageRows rows = {job_.image, kWidth, 32, 51};
@@ -176,6 +176,15 @@ TEST_F(CudaBackendTest, EncodesJpegAsWellAsTheCpu) {
     EXPECT_GT(Psnr(actual.span(), source), Psnr(expected.span(), source) - 1.5);
     EXPECT_NEAR(jpeg.size(), twin.size(), 0.25 * twin.size());
   }
+}
+
+TEST_F(CudaBackendTest, AnEncoderWithTooLittleMemorySaysSo) {
+  if (!gpu_->has_encoder()) GTEST_SKIP() << "this build has no nvJPEG";
+  ASSERT_OK_AND_ASSIGN(plan_, PlanMemory({.device_bytes = 512 * kMiB}, true));
+  MemoryPlan starved = plan_;
+  starved.encoder_bytes /= 2;
+  EXPECT_THAT(gpu_->Reserve(starved), FailsWith(absl::StatusCode::kResourceExhausted, "nvJPEG"));
+  EXPECT_OK(gpu_->Reserve(plan_));
 }
 
 // Tools such as compute-sanitizer take device memory of their own; leave this test out under them.

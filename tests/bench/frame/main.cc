@@ -66,6 +66,7 @@ void Declare(Flags flags, Arguments& arguments) {
   flags.Text("--backend", &setup.backend, "cuda or cpu");
   flags.ByteSize("--device-memory", &setup.budgets.device_bytes, "As for splatd");
   flags.ByteSize("--host-memory", &setup.budgets.host_bytes, "As for splatd");
+  flags.ByteSize("--upload-per-frame", &setup.budgets.upload_bytes_per_frame, "As for splatd");
   flags.Number("--splats-per-frame", &setup.budgets.splats_per_frame, "As for splatd");
   flags.Custom("--detail", with(ParseDetail), "The error allowed, in pixels").ValueName("full|TAU");
   flags.Custom("--size", with(ParseSize), "Scales each camera").ValueName("WxH");
