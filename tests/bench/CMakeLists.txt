@@ -1,6 +1,9 @@
-
 add_executable(slow_link slow_link.cc)
 target_link_libraries(slow_link PRIVATE splatd_cli Boost::headers)
+add_test(NAME serving COMMAND ${SYSTEM_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/serving_test.py -v)
+set_tests_properties(serving PROPERTIES TIMEOUT 900 ENVIRONMENT
+                     "SPLATD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/client")
+
 add_executable(frame_bench frame/bench.cc frame/main.cc frame/paging.cc frame/pictures.cc)
 target_link_libraries(frame_bench PRIVATE splatd_cameras splatd_cli splatd_test_driver
                                           splatd_test_scalar splatd_test_support PkgConfig::libxxhash)

@@ -21,26 +21,48 @@
 #   FLIGHT_SECONDS=30  the latency run; the whole flight is covered, so a shorter one is faster
 #   STEP_SECONDS=2     each step of the ramp, and half of each of the budget
 #   SOAK_SECONDS=600   all of these times are whole seconds
-#   OUT                a folder in which to keep the logs and each run's JSON
-set -euo pipefail
-if (($# < 2)); then
+#   PATIENCE=20        how long the daemon or a command may overrun before it is given up
+#   LOGS               a folder in which to keep the logs and each run's JSON
+#
+# A part that fails or hangs costs its own figures and not the rest; the exit status is then 1.
+set -uo pipefail
+usage() {
   sed -n '2,/^set /s/^# \?//p' "$0" >&2
   exit 2
-fi
+}
+(($# >= 2)) || usage
 readonly bin=$1 scenes=$2 backend=${BACKEND:-cuda} size=${SIZE:-1920x1080} fps=${FPS:-60}
 readonly small=${SMALL:-campsite} large=${LARGE:-7x7} budget_mib=${BUDGET_MIB:-1024}
 readonly seconds=${RUN_SECONDS:-10} flight_seconds=${FLIGHT_SECONDS:-30}
 readonly step_seconds=${STEP_SECONDS:-2} soak_seconds=${SOAK_SECONDS:-600}
+readonly patience=${PATIENCE:-20}
 readonly flight='--waypoints=-20,-1.5,1;50,-3,60;100,-50,110;150,-1.5,20'
 shift 2
 (($#)) || set -- start latency crowd batch link budget ramp soak
 
 here=$(dirname "$0")
-work=$(mktemp -d)
-readonly here work out=${OUT:-$work}
-mkdir -p "$out"
-trap 'jobs -p | xargs -r kill 2>/dev/null; wait; rm -rf "$work"' EXIT
+work=$(mktemp -d) || exit
+readonly here work out=${LOGS:-$work}
+mkdir -p "$out" || exit
+trap 'stop; jobs -p | xargs -r kill 2>/dev/null; wait; rm -rf "$work"' EXIT
 summarize() { python3 "$here/serving_summary.py" "$@"; }
+
+# Leaves its mark in a file, because some callers are subshells.
+fail() {
+  echo "FAILED: $*" | tee -a "$work/failures" >&2
+  return 1
+}
+
+# eventually COMMAND...
+eventually() {
+  local deadline=$((SECONDS + patience))
+  until "$@"; do
+    ((SECONDS <= deadline)) || return
+    sleep 0.01
+  done
+}
+gone() { ! kill -0 "$daemon" 2>/dev/null; }
+serving_or_gone() { [[ -f $work/ports ]] || gone; }
 
 # launch ARGUMENT... leaves a new daemon's id in $daemon and its address in $server.
 daemon='' arguments=''
@@ -49,55 +71,58 @@ launch() {
   "$bin/splatd" --backend "$backend" --listen 127.0.0.1:0 --port-file "$work/ports" "$@" \
     2>>"$out/splatd.log" &
   daemon=$!
-  until [[ -f $work/ports ]]; do
-    kill -0 "$daemon" 2>/dev/null || { tail -n 3 "$out/splatd.log" >&2 && exit 1; }
-    sleep 0.01
-  done
+  eventually serving_or_gone
+  [[ -f $work/ports ]] || fail "splatd did not start: $(tail -n 1 "$out/splatd.log")" || return
   read -r server <"$work/ports"
 }
 
-# Keeps the daemon that is running, and so its caches, if it has these arguments.
+# Keeps the daemon that is running, and so its caches, if it has these arguments and is sound.
 serve() {
-  if [[ $* == "$arguments" ]] && kill -0 "$daemon" 2>/dev/null; then return; fi
+  if [[ $* == "$arguments" ]] && ! gone && ctl stats >/dev/null; then return; fi
   stop
-  launch "$@"
-  arguments=$*
+  launch "$@" && arguments=$*
 }
-serve_both() { serve "$scenes/$small.gsh" "$scenes/$large.gsh" --device-memory 2GiB; }
+serve_both() {
+  echo 'limits { sessions: 256 }' >"$work/both.txtpb"
+  serve "$scenes/$small.gsh" "$scenes/$large.gsh" --config "$work/both.txtpb" --device-memory 2GiB
+}
 
 stop() {
   [[ -n $daemon ]] || return 0
-  kill "$daemon" 2>/dev/null || true
-  wait "$daemon" || echo "splatd exited with $?: $(tail -n 1 "$out/splatd.log")"
+  kill "$daemon" 2>/dev/null
+  eventually gone || kill -KILL "$daemon"
+  wait "$daemon" || fail "splatd exited with $?: $(tail -n 1 "$out/splatd.log")"
   daemon='' arguments=''
 }
 
-# A command that fails costs its own figures, and not the rest.
+# ctl COMMAND FLAG... is expected to take $duration seconds, and logs under the name $run.
 ctl() {
   local log=$out/${run:-splatctl}.log
-  "$bin/splatctl" "$@" --server "$server" 2>>"$log" || echo "$1: $(tail -n 1 "$log")" >&2
+  timeout --foreground --signal KILL $((${duration:-0} + patience)) \
+    "$bin/splatctl" "$@" --server "$server" 2>>"$log" ||
+    fail "splatctl $1 exited with $?: $(tail -n 1 "$log")"
 }
 
-# load NAME FLAG... runs the load tester and prints a line.
+# load NAME SECONDS FLAG... runs the load tester, for at most $steps steps, and prints a line.
 load() {
-  run=$1 ctl load --json "${@:2}" >"$out/$1.json"
+  run=$1 duration=$((${steps:-1} * ($2 + 2))) \
+    ctl load --json --seconds "$2" "${@:3}" >"$out/$1.json"
   summarize load "$out/$1.json"
 }
 # watch NAME SCENE CLIENTS SECONDS [FLAG...]
 watch() {
-  load "$1" --scene "$2" --clients "$3" --seconds "$4" --fps "$fps" --size "$size" --settle 0.5 \
-    "${@:5}"
+  load "$1" "$4" --scene "$2" --clients "$3" --fps "$fps" --size "$size" --settle 0.5 "${@:5}"
 }
 
 driver() {
   [[ $backend == cuda ]] || return 0
-  echo ", driver $(nvidia-smi --query-gpu=memory.used --format=csv,noheader --id=0)"
+  echo ", driver $(timeout 5 nvidia-smi --query-gpu=memory.used --format=csv,noheader --id=0)"
 }
 
 # What the daemon holds now, by the kernel's count and the driver's.
 footprint() {
   local descriptors=("/proc/$daemon/fd/"*) pages=0
-  read -r _ pages _ <"/proc/$daemon/statm" || true
+  read -r _ pages _ <"/proc/$daemon/statm"
   echo "resident $((pages * $(getconf PAGESIZE) >> 20)) MiB, ${#descriptors[@]} descriptors$(driver)"
 }
 
@@ -108,7 +133,7 @@ part_start() {
   echo "start: no daemon$(driver)"
   local began serving
   began=$(microseconds)
-  serve_both
+  serve_both || return
   serving=$(microseconds)
   ctl render --scene "$large" --size "$size" -o "$work" >/dev/null
   echo "  serving after $(((serving - began) / 1000)) ms, an exact picture saved after" \
@@ -116,36 +141,36 @@ part_start() {
 }
 
 part_latency() {
-  serve_both
+  serve_both || return
   watch latency "$large" 1 "$flight_seconds" "$flight" --lap-seconds "$flight_seconds"
 }
 
 part_crowd() {
-  serve_both
+  serve_both || return
   watch crowd-small "$small" 24 "$seconds"
   watch crowd-large "$large" 12 "$seconds" "$flight"
   echo "  $(ctl stats --json | summarize stats); $(footprint)"
 }
 
 part_batch() {
-  serve_both
-  load batch --scene "$small" --clients 1 --fps 0 --size 640x480 --seconds "$seconds" \
+  serve_both || return
+  load batch "$seconds" --scene "$small" --clients 1 --fps 0 --size 640x480 \
     --call render --batch 6 --channels color,depth --encoding raw
 }
 
 part_link() {
-  serve_both
+  serve_both || return
   local relay relay_id relayed
-  exec {relay}< <(exec "$bin/slow_link" "${server##*:}" --seconds $((seconds + 30)))
+  exec {relay}< <(exec "$bin/slow_link" "${server##*:}" --seconds $((seconds + patience)))
   relay_id=$!
-  read -r -u "$relay" relayed
+  read -r -t "$patience" -u "$relay" relayed || fail "slow_link did not start" || return
   server=$relayed watch link "$small" 1 "$seconds" --warmup 2
   kill "$relay_id"
 }
 
 # The load tester's line for each second shows the share of sharp frames falling and coming back.
 part_budget() {
-  serve_both
+  serve_both || return
   local mib clients
   ctl budgets --device-memory "${budget_mib}MiB" >/dev/null
   watch budget "$large" 8 $((6 * step_seconds)) "$flight" &
@@ -159,14 +184,14 @@ part_budget() {
     [[ -z $mib ]] || ctl budgets --device-memory "${mib}MiB" >/dev/null
   done
   wait "$clients"
-  grep -E '^(second| +[0-9]+ )' "$out/budget.log" || true
+  grep -E '^(second| +[0-9]+ )' "$out/budget.log"
   ctl budgets --device-memory 2GiB >/dev/null
 }
 
 part_ramp() {
-  serve_both
-  watch ramp "$small" "${RAMP_FROM:-24}" "$step_seconds" --warmup 0.5 --ramp --max-clients 48 \
-    --latency-limit "${LATENCY_LIMIT:-25}"
+  serve_both || return
+  steps=12 watch ramp "$small" "${RAMP_FROM:-24}" "$step_seconds" --warmup 0.5 --ramp \
+    --max-clients 128 --latency-limit "${LATENCY_LIMIT:-25}"
 }
 
 # Odd and even rounds differ in budget, and in the path of the scene, which has it replaced.
@@ -179,7 +204,7 @@ write_soak_config() {
 
 part_soak() {
   write_soak_config 0
-  serve --config "$work/soak.txtpb"
+  serve --config "$work/soak.txtpb" || return
   local round=0 began=$SECONDS report=0 live exact
   while ((SECONDS - began < soak_seconds || round % 2)); do
     round=$((round + 1))
@@ -193,6 +218,7 @@ part_soak() {
     write_soak_config "$round"
     kill -HUP "$daemon"
     wait "$live" "$exact"
+    ! gone || break
     if ((SECONDS >= report && round % 2 == 0)); then
       echo "soak round $round, $((SECONDS - began)) s: $(footprint)"
       report=$((SECONDS + soak_seconds / 10))
@@ -204,9 +230,9 @@ part_soak() {
 # The longest wait of any pose is how long the clients of the lost daemon went without frames.
 part_failover() {
   stop
-  launch "$scenes/$small.gsh"
+  launch "$scenes/$small.gsh" || return
   local doomed=$daemon doomed_server=$server proxy clients
-  launch "$scenes/$small.gsh"
+  launch "$scenes/$small.gsh" || return
   SPLATD_PROXY=unix@$work/proxy SPLATD_FIRST=$doomed_server SPLATD_SECOND=$server \
     PATH=$PATH:/usr/sbin haproxy -db -q -f "$here/../../deploy/haproxy/haproxy.cfg" &
   proxy=$!
@@ -216,13 +242,24 @@ part_failover() {
   sleep $((1 + seconds / 3))
   echo "killing the daemon with $(server=$doomed_server ctl stats --json | summarize stats)"
   kill -KILL "$doomed"
-  wait "$doomed" 2>/dev/null || true
+  wait "$doomed" 2>/dev/null
   wait "$clients"
   kill "$proxy"
 }
 
 for part in "$@"; do
+  declare -F "part_$part" >/dev/null || usage
+done
+failed=()
+for part in "$@"; do
   "part_$part"
-  echo "[$part done at $SECONDS s]"
+  if [[ -e $work/failures ]]; then
+    failed+=("$part")
+    stop # So that the next part has a sound daemon.
+    rm "$work/failures"
+  fi
+  echo "[$part ended at $SECONDS s]"
 done
 stop
+((${#failed[@]} == 0)) || fail "${failed[*]}"
+[[ ! -e $work/failures ]]
