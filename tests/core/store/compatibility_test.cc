@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "core/hierarchy/parallel.h"
 #include "core/hierarchy/verify.h"
 #include "core/math/covariance.h"
 #include "core/store/page.h"
@@ -75,8 +76,9 @@ TEST(CompatibilityTest, ReleasedFilesOpenVerifyAndHoldTheirSplats) {
     EXPECT_FALSE(info.antialiased);
     EXPECT_EQ(info.up, (Vec3d{0, -1, 0}));
     EXPECT_EQ(info.ContentHash(), released.content_hash);
-    ASSERT_OK_AND_ASSIGN(const SceneCensus census, VerifyScene(*file));
-    EXPECT_EQ(census.pages, released.pages);
+    EXPECT_EQ(info.pages(), released.pages);
+    // One thread, since ThreadSanitizer cannot see into oneTBB.
+    ASSERT_OK(RunOnThreads(1, [&] { return VerifyScene(*file).status(); }));
 
     std::set<int> found;
     ExpectReleasedSplats(*file, info.root, found);
