@@ -8,7 +8,7 @@ namespace {
 
 // A block for each page.
 __global__ void CompressKernel(const StagedPage* pages, std::byte* arena) {
-  __shared__ alignas(StagedPage) std::byte copy[sizeof(StagedPage)];
+  alignas(StagedPage) __shared__ std::byte copy[sizeof(StagedPage)];
   Enter();
   CopyTogether(&pages[blockIdx.x], copy);
   __syncthreads();

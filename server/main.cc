@@ -1,12 +1,11 @@
 // splatd's command line.
 
-#include <malloc.h>
-
 #include <csignal>
 #include <cstdio>
 #include <string>
 #include <vector>
 
+#include "core/cli/allocator.h"
 #include "core/cli/flags.h"
 #include "server/daemon.h"
 #include "server/log.h"
@@ -70,16 +69,6 @@ void DeclareFlags(Flags flags, Arguments& arguments) {
       .ValueName("FILE");
 }
 
-// Frames are megabytes that live for a millisecond. By default glibc hands each back to the kernel
-// and faults it in again, which takes longer than filling it. With a heap for each reader thread,
-// the room left by an evicted page would be of no use to the others, and each could grow to the
-// size of the whole page cache.
-void TuneAllocator() {
-  mallopt(M_MMAP_THRESHOLD, 16 * kMiB);
-  mallopt(M_TRIM_THRESHOLD, 32 * kMiB);
-  mallopt(M_ARENA_MAX, 1);
-}
-
 int Main(int argc, char** argv) {
   Arguments arguments;
   CommandLine line("splatd", "Serves views of Gaussian-splat scenes over gRPC");
@@ -90,7 +79,8 @@ int Main(int argc, char** argv) {
   }
 
   std::signal(SIGPIPE, SIG_IGN);
-  TuneAllocator();
+  KeepFreedMemory();
+  ShareOneHeap();
   const absl::Status status = arguments.check_config
                                   ? CheckConfig(arguments.source)
                                   : RunDaemon(arguments.source, arguments.port_file);

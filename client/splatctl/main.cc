@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "client/splatctl/commands.h"
+#include "core/cli/allocator.h"
 
 namespace splatd {
 namespace {
@@ -44,18 +45,24 @@ std::vector<Command> DaemonCommands() {
 int Main(int argc, char** argv) {
   CommandLine line("splatctl", "Builds Gaussian-splat scene files, and talks to splatd.");
   std::vector<std::pair<Flags, Action>> actions;
-  for (const auto& [group, commands] : {std::pair("Commands on scene files", FileCommands()),
-                                        std::pair("Commands on a daemon", DaemonCommands())}) {
+  const auto add = [&](const char* group, const std::vector<Command>& commands) {
     for (const Command& command : commands) {
       const Flags flags = line.flags().AddCommand(command.name, command.summary, group);
       actions.emplace_back(flags, command.declare(flags));
     }
-  }
+  };
+  add("Commands on scene files", FileCommands());
+  const size_t first_daemon_command = actions.size();
+  add("Commands on a daemon", DaemonCommands());
   if (const std::optional<int> exit_status = line.Parse(argc, argv)) return *exit_status;
 
   absl::Status status;
-  for (const auto& [flags, action] : actions) {
-    if (flags.chosen()) status = action();
+  for (size_t i = 0; i < actions.size(); ++i) {
+    const auto& [flags, action] = actions[i];
+    if (!flags.chosen()) continue;
+    // The others must give memory back, to stay within --memory.
+    if (i >= first_daemon_command) KeepFreedMemory();
+    status = action();
   }
   if (status.ok() && (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)) {
     status = absl::DataLossError("could not write to standard output");

@@ -1,4 +1,4 @@
-// Building a scene file from a stream of splats. docs/building.md has the method.
+// Building a scene file from a stream of splats. docs/architecture.md has the method.
 
 #pragma once
 

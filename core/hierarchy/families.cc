@@ -10,7 +10,7 @@ namespace {
 // the parent's. It would be drawn over too short a range of distances to earn its bytes.
 constexpr float kDissolveRatio = 1.7f;
 
-constexpr size_t kLineBytes = 16 << 10;
+constexpr size_t kLineBytes = 8 << 10;
 
 }  // namespace
 
@@ -113,11 +113,11 @@ absl::StatusOr<std::span<const std::byte>> FamilyWriter::Reduce(const RecordArra
   return survivors_;
 }
 
-FamilyReader::FamilyReader(const RecordFormat& format, const Spill& tree)
+FamilyReader::FamilyReader(const RecordFormat& format, const Spill& tree, size_t cache_bytes)
     : format_(format),
       tree_(tree),
       line_room_(kLineBytes + kMaxChildren * format.node_bytes()),
-      tags_(kCacheBytes / line_room_, ~uint64_t{0}) {}
+      tags_(cache_bytes / line_room_, ~uint64_t{0}) {}
 
 absl::StatusOr<const std::byte*> FamilyReader::Read(const Branch& parent) {
   lines_.resize(tags_.size() * line_room_);

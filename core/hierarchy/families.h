@@ -41,9 +41,7 @@ class FamilyWriter {
 // Reads families through a small cache. A subtree's families lie together, so most reads hit.
 class FamilyReader {
  public:
-  static constexpr size_t kCacheBytes = 2 << 20;
-
-  FamilyReader(const RecordFormat& format, const Spill& tree);
+  FamilyReader(const RecordFormat& format, const Spill& tree, size_t cache_bytes);
 
   const RecordFormat& format() const { return format_; }
   // The records last until the next call.

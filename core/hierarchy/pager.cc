@@ -95,7 +95,7 @@ absl::StatusOr<PageRef> WritePages(PageSeed root, const RecordFormat& format, co
                                    const BuildPlan& plan, SceneWriter& writer,
                                    absl::FunctionRef<void(uint64_t)> advance) {
   PageWalk top(std::move(root), plan.job_nodes);
-  std::vector<FamilyReader> readers(plan.threads, FamilyReader(format, tree));
+  std::vector<FamilyReader> readers(plan.threads, FamilyReader(format, tree, plan.reader_bytes));
   std::vector<PagingJob> jobs(2 * plan.threads);
   std::vector<FinishedPage> finished;
   uint64_t end = SceneWriter::kFirstPageOffset;

@@ -26,6 +26,7 @@ constexpr double kUsableShare = 0.85;
 constexpr double kMinBucket = 4096, kMaxBucket = 128 * 1024;
 // Buckets shrink until this many threads fit.
 constexpr double kPlannedThreads = 8;
+constexpr double kMinReaderBytes = 2 * kMiB;
 
 // Both are a little more than captures have.
 constexpr double kInnerNodesPerSplat = 0.5, kEntriesPerSplat = 0.45;
@@ -40,7 +41,8 @@ std::optional<BuildPlan> TryPlan(double splats, const RecordFormat& format, uint
   const double record_cost = 4 * format.node_bytes() + 192;
   const uint32_t bucket = std::bit_floor(
       static_cast<uint32_t>(Clamp(usable / kPlannedThreads / record_cost, kMinBucket, kMaxBucket)));
-  const double worker_cost = Max<double>(bucket * record_cost, 2 * FamilyReader::kCacheBytes);
+  const double worker_cost = Max<double>(bucket * record_cost, 2 * kMinReaderBytes);
+  const double reader_bytes = Max(kMinReaderBytes, worker_cost / 4);
   const double workers = Min<double>(threads, std::floor(usable / worker_cost));
 
   const double batch_cost = Clamp<double>(splats, 1, SplatSource::kMaxBatch) *
@@ -52,13 +54,13 @@ std::optional<BuildPlan> TryPlan(double splats, const RecordFormat& format, uint
   // Each thread has two jobs in flight, as rows and as bytes, with room for entries and slack.
   const double node_cost = 2 * 1.5 * (sizeof(PageRow) + sh_bytes + format.leaf_bytes());
   const double busy = Max(workers * worker_cost, source + batches * batch_cost);
-  return BuildPlan{
-      .bucket_records = bucket,
-      .chunk_records = 2 * bucket,
-      .threads = static_cast<int>(workers),
-      .batches = static_cast<size_t>(batches),
-      .job_nodes = static_cast<uint64_t>((worker_cost - FamilyReader::kCacheBytes) / node_cost),
-      .spill_memory = static_cast<uint64_t>(usable - busy)};
+  return BuildPlan{.bucket_records = bucket,
+                   .chunk_records = 2 * bucket,
+                   .threads = static_cast<int>(workers),
+                   .batches = static_cast<size_t>(batches),
+                   .job_nodes = static_cast<uint64_t>((worker_cost - reader_bytes) / node_cost),
+                   .reader_bytes = static_cast<size_t>(reader_bytes),
+                   .spill_memory = static_cast<uint64_t>(usable - busy)};
 }
 
 struct Disk {

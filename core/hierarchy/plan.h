@@ -19,6 +19,7 @@ struct BuildPlan {
   int threads = 0;
   size_t batches = 0;         // Of input, in flight.
   uint64_t job_nodes = 0;     // One thread pages a subtree of at most this many nodes.
+  size_t reader_bytes = 0;    // Of the families that it keeps at hand meanwhile.
   uint64_t spill_memory = 0;  // What is left over for holding the spill.
 };
 

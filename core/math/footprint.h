@@ -73,6 +73,7 @@ SPLATD_HD uint32_t CellMask(const Footprint& f, int left, int top) {
 // A finished pixel: colour over the background, and alpha.
 SPLATD_HD uint32_t PackPixel(Vec3f color, float transmittance, Vec3f background) {
   const auto byte = [](float v) {
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative.
     return static_cast<uint32_t>(Clamp(v, 0.0f, 1.0f) * 255 + 0.5f);
   };
   color += background * transmittance;

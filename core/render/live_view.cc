@@ -40,7 +40,7 @@ class Live final : public LiveView {
     ASSIGN_OR_RETURN(LiveResult result, DrawWithinBudget(view, *scene, moved, job));
     const bool tau_settled = governor_.Fitted(view.tau, Load(result.totals), moved);
     feedback_ = std::move(result.feedback);
-    admission_ = Admit(context_.residency, feedback_);
+    admission_ = Admit(context_.residency, feedback_, moved);
     reads_awaited_ = admission_.reading ? context_.cache.reads_started() : 0;
 
     // With the arena full, the whole picture is drawn as coarse as its coarsest part has to be.

@@ -43,7 +43,7 @@ bool Evictor::EvictOne(uint32_t most) {
   return false;
 }
 
-Admission Admit(Residency& residency, const Feedback& feedback) {
+Admission Admit(Residency& residency, const Feedback& feedback, bool moving) {
   Admission admission;
   Evictor evictor(residency, feedback);
   uint64_t bytes = 0;
@@ -51,6 +51,8 @@ Admission Admit(Residency& residency, const Feedback& feedback) {
   for (const auto [slot, worth] : feedback[Shortlist::kWanted]) {
     const PageRecord& record = residency.table()[slot];
     if (!IsLoadable(record)) continue;
+    const uint64_t most = residency.limits().upload_bytes / (worth >= kNeededWorth ? 2 : 4);
+    if (moving && bytes >= most) break;
     bytes += record.bytes;
     slots += record.ref.shape.children;
     while (!HasRoom(residency, bytes, slots) && evictor.EvictOne(worth - kWorthHysteresis)) {
@@ -66,13 +68,17 @@ Admission Admit(Residency& residency, const Feedback& feedback) {
       evictor.EvictOne(kWorthLimit);
     }
     if (!IsLoadable(record)) continue;  // Its parent was a victim.
-    admission.reading |= !residency.Prefetch(slot);
     admission.slots.push_back(slot);
+  }
+  const auto hold = residency.HoldCache();
+  for (const uint32_t slot : admission.slots) {
+    if (IsLoadable(residency.table()[slot])) admission.reading |= !residency.Prefetch(slot);
   }
   return admission;
 }
 
 void LoadAdmitted(Residency& residency, const Admission& admission) {
+  const auto hold = residency.HoldCache();
   for (const uint32_t slot : admission.slots) {
     const PageRecord& record = residency.table()[slot];
     if (!IsLoadable(record)) continue;

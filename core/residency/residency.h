@@ -57,6 +57,8 @@ class Residency {
   absl::StatusOr<Load> LoadPage(uint32_t slot);
   // Starts reading it, if need be. Returns whether it is in the host cache.
   bool Prefetch(uint32_t slot);
+  // For a run of those two.
+  [[nodiscard]] auto HoldCache() { return cache_.Hold(); }
   // Returns false, and does nothing, unless the page is evictable.
   bool Evict(uint32_t slot);
   // `to` is the start of a hole that fits. Returns false, and does nothing, if the plan has no room

@@ -48,6 +48,8 @@ bool PageCache::Prefetch(uint32_t scene, uint32_t page,
   return FindOrRead(KeyOf(scene, page), file, ref) != nullptr;
 }
 
+std::unique_lock<std::recursive_mutex> PageCache::Hold() { return std::unique_lock(mutex_); }
+
 uint64_t PageCache::reads_started() const {
   const std::lock_guard lock(mutex_);
   return started_;
@@ -124,20 +126,24 @@ void PageCache::ReadUntilStopped() {
     absl::StatusOr<std::vector<std::byte>> bytes = read.file->ReadPage(read.ref);
     int retries = 0;
     for (; !bytes.ok() && retries + 1 < kAttempts; ++retries) bytes = read.file->ReadPage(read.ref);
+    // An allocation can wait for the kernel, so none is made under the lock.
+    absl::StatusOr<PageBytes> page = PageBytes();
+    if (bytes.ok()) {
+      page = std::make_shared<const std::vector<std::byte>>(*std::move(bytes));
+    } else {
+      page = bytes.status();
+    }
+    std::list<Key> place = {read.key};
     lock.lock();
 
-    Entry& entry = entries_.at(read.key);
     stats_.retries += retries;
-    if (bytes.ok()) {
-      ++stats_.pages_read;
-      stats_.bytes_read += bytes->size();
-      entry.page = std::make_shared<const std::vector<std::byte>>(*std::move(bytes));
-    } else {
-      ++stats_.failures;
-      entry.page = bytes.status();
-    }
+    ++(page.ok() ? stats_.pages_read : stats_.failures);
+    if (page.ok()) stats_.bytes_read += (*page)->size();
+    Entry& entry = entries_.at(read.key);
+    entry.page = std::move(page);
     entry.ready = true;
-    entry.place = recent_.insert(recent_.begin(), read.key);
+    entry.place = place.begin();
+    recent_.splice(recent_.begin(), place);
     reading_bytes_ -= entry.charge;
     ++finished_;
 

@@ -45,6 +45,10 @@ class PageCache {
   bool Prefetch(uint32_t scene, uint32_t page, const std::shared_ptr<const SceneFile>& file,
                 const PageRef& ref);
 
+  // Keeps the readers out for a run of those calls. Else each call may find the lock taken and go
+  // to sleep, which costs far more than the call.
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> Hold();
+
   // Reads finish roughly in order, so those started so far are over about when
   // reads_finished() reaches the present reads_started().
   uint64_t reads_started() const;
@@ -77,8 +81,8 @@ class PageCache {
   void ReadUntilStopped();
 
   const std::function<void()> on_read_;
-  mutable std::mutex mutex_;
-  std::condition_variable work_;
+  mutable std::recursive_mutex mutex_;
+  std::condition_variable_any work_;
   std::unordered_map<Key, Entry> entries_;
   std::list<Key> recent_;  // Most recent first.
   std::deque<Read> queue_;

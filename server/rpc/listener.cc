@@ -96,6 +96,8 @@ Listener::Listener() = default;
 Listener::~Listener() = default;
 
 absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(Serving& serving) {
+  // Never undone: after a write has had to wait, shutting gRPC down can take ten seconds.
+  grpc_init();
   gpr_set_log_function(LogForGrpc);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();

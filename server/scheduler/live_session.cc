@@ -176,7 +176,7 @@ void LiveSession::Deliver(const Plan& plan, LiveFrame frame, const Budgets& budg
       frame.converged && !plan.moving && shown && (changed ? frame.tiles.whole : client_has_final_);
   if (changed) client_has_final_ = final;
 
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   quality_.OnDrawn(Pixels(camera), frame.draw_ms / 1e3);
   if (stage_ != Stage::kNewPose) {
     stage_ = final             ? Stage::kConverged
@@ -211,6 +211,13 @@ void LiveSession::Deliver(const Plan& plan, LiveFrame frame, const Budgets& budg
   ++unwritten_;
   last_frame_ = Clock::now();
   window_.OnDrawn(frames_, plan.began);
+  lock.unlock();
+
+  // Waking a worker, on a cold core, takes about as long as the device's encoder does.
+  if (scheduler().has_one_job() && codec.encoding == Encoding::kJpeg && changed &&
+      frame.tiles.image->has_encoder()) {
+    return Encode(std::move(encoded), std::move(frame.tiles), codec, plan.moving);
+  }
   scheduler()
       .workers(Kind::kLive)
       .Post([self = shared_from_this(), encoded = std::move(encoded), codec, moving = plan.moving,

@@ -96,6 +96,9 @@ class Scheduler {
   // Each kind has its own, so that a live frame never queues behind a batch's PNGs.
   WorkerPool& workers(Job::Kind kind) { return *kinds_[static_cast<int>(kind)].workers; }
 
+  // For a job's Run: whether it is the only job.
+  bool has_one_job() const { return kinds_[0].jobs.size() + kinds_[1].jobs.size() == 1; }
+
   // How often the renderer has said that something that was waited for has happened.
   uint64_t renderer_events() const { return renderer_events_; }
   // When the render thread began its present step, or kNever if it is idle.

@@ -1,4 +1,4 @@
-// Measures of what level of detail does to a picture. docs/building.md defines them.
+// Measures of what level of detail does to a picture. docs/performance.md defines them.
 
 #pragma once
 

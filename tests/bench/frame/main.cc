@@ -6,6 +6,7 @@
 #include <iostream>
 #include <map>
 
+#include "core/cli/allocator.h"
 #include "core/cli/flags.h"
 #include "core/importers/cameras/cameras.h"
 #include "tests/bench/frame/bench.h"
@@ -98,6 +99,8 @@ int main(int argc, char** argv) {
   Declare(command_line.flags(), arguments);
   if (const std::optional<int> exit = command_line.Parse(argc, argv)) return *exit;
 
+  splatd::KeepFreedMemory();
+  splatd::ShareOneHeap();
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   const absl::Status status = MeasureAll(arguments);
   if (!status.ok()) std::cerr << "frame_bench: " << status.message() << '\n';

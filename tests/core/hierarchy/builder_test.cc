@@ -104,12 +104,13 @@ TEST_F(BuilderTest, TheRootHasTheWeightedMeanOfPositionColorAndSh) {
   EXPECT_NEAR(page.sh[0], 0.75, 2e-3);
 }
 
-TEST_F(BuilderTest, FillsItsPagesAndWastesFewRows) {
+TEST_F(BuilderTest, FillsItsPagesWithOneLevelOfDetail) {
   const SplatBatch wall = Wall(400);
   ASSERT_OK_AND_ASSIGN(const SceneCensus census, BuildAndVerify(wall));
   const uint64_t nodes = census.inner + census.leaves;
   EXPECT_GT(nodes / census.pages, 800);
-  EXPECT_LT(census.entries, nodes / 10);
+  // Most families are one page below their parents, so that a page spans one level of detail.
+  EXPECT_GT(census.entries, census.inner * 2 / 3);
   EXPECT_LT(census.bytes, 60 * wall.splats.size());
 }
 

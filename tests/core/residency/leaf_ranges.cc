@@ -50,7 +50,7 @@ class LeafNumberer {
       const uint32_t below = linked.child_pages[node.child_page];
       for (uint32_t entry = 0; entry < pages_[below].page.entries; ++entry) {
         const PageRow& copy = pages_[below].page.rows[entry];
-        if (copy.position == node.position && copy.gaussian == node.gaussian) Number(below, entry);
+        if (copy.position == node.position && copy.error == node.error) Number(below, entry);
       }
     }
     ranges_[page][row].past = next_;
