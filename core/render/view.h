@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <boost/core/noinit_adaptor.hpp>
 #include <cstdint>
 #include <vector>
 
@@ -31,10 +32,14 @@ struct View {
 absl::Status ValidateView(const View& view);
 
 // A rectangle of a view, row by row.
+// A vector that does not clear what it is about to be filled with.
+template <typename T>
+using PixelVector = std::vector<T, boost::noinit_adaptor<std::allocator<T>>>;
+
 struct Picture {
   Rect rect;
-  std::vector<uint8_t> rgba;  // Colour over the background, and the splats' own alpha.
-  std::vector<float> depth;   // Camera z, or 0 where nothing is. Empty under DepthMode::kNone.
+  PixelVector<uint8_t> rgba;  // Colour over the background, and the splats' own alpha.
+  PixelVector<float> depth;   // Camera z, or 0 where nothing is. Empty under DepthMode::kNone.
 };
 
 }  // namespace splatd

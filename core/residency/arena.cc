@@ -11,9 +11,11 @@ std::optional<uint64_t> Arena::BestFit(uint64_t bytes) const {
   return hole->second;
 }
 
-std::optional<uint64_t> Arena::FirstFit(uint64_t bytes, uint64_t from, uint64_t to) const {
-  for (auto hole = holes_.lower_bound(from); hole != holes_.end() && hole->first < to; ++hole) {
-    if (hole->second >= bytes) return hole->first;
+std::optional<uint64_t> Arena::FitBetween(uint64_t bytes, uint64_t from, uint64_t to) const {
+  constexpr int kMostTries = 32;
+  auto hole = by_size_.lower_bound({bytes, 0});
+  for (int i = 0; i < kMostTries && hole != by_size_.end(); ++i, ++hole) {
+    if (hole->second >= from && hole->second < to) return hole->second;
   }
   return std::nullopt;
 }

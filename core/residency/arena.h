@@ -22,8 +22,9 @@ class Arena {
 
   // The start of the smallest hole that fits.
   std::optional<uint64_t> BestFit(uint64_t bytes) const;
-  // The start of the first hole that fits and starts in [from, to).
-  std::optional<uint64_t> FirstFit(uint64_t bytes, uint64_t from, uint64_t to) const;
+  // Likewise among those that start in [from, to). It gives up after a few that do not, since an
+  // arena can have thousands of holes.
+  std::optional<uint64_t> FitBetween(uint64_t bytes, uint64_t from, uint64_t to) const;
 
   // `offset` is the start of a hole that fits.
   void Take(uint64_t offset, uint64_t bytes, uint32_t owner);

@@ -48,11 +48,12 @@ Admission Admit(Residency& residency, const Feedback& feedback, bool moving) {
   Evictor evictor(residency, feedback);
   uint64_t bytes = 0;
   uint32_t slots = 0;
+  const bool paced = moving && feedback.missing < ShortlistLength(Shortlist::kWanted);
   for (const auto [slot, worth] : feedback[Shortlist::kWanted]) {
     const PageRecord& record = residency.table()[slot];
     if (!IsLoadable(record)) continue;
     const uint64_t most = residency.limits().upload_bytes / (worth >= kNeededWorth ? 2 : 4);
-    if (moving && bytes >= most) break;
+    if (paced && bytes >= most) break;
     bytes += record.bytes;
     slots += record.ref.shape.children;
     while (!HasRoom(residency, bytes, slots) && evictor.EvictOne(worth - kWorthHysteresis)) {
@@ -95,9 +96,11 @@ void LoadAdmitted(Residency& residency, const Admission& admission) {
 void Compact(Residency& residency) {
   const Arena& arena = residency.arena();
   if (arena.largest_hole() >= WorkingHole(residency.limits())) return;
-  const std::vector<std::pair<uint64_t, uint64_t>> holes(arena.holes().begin(),
-                                                         arena.holes().end());
-  for (const auto& [start, size] : holes) {
+  for (uint64_t after = 0;;) {
+    const auto next = arena.holes().lower_bound(after);
+    if (next == arena.holes().end()) return;
+    const auto [start, size] = *next;
+    after = start + size;
     uint64_t to = start;
     for (uint64_t from = start + size; arena.blocks().contains(from);) {
       const auto [bytes, slot] = arena.blocks().at(from);
@@ -125,9 +128,9 @@ void Reorder(Residency& residency, const Feedback& feedback) {
     // An eighth of the arena out of place is not worth a move.
     const uint64_t hot_at = high.offset;
     if (low.offset + arena.size() / 8 > hot_at) continue;
-    if (const auto to = arena.FirstFit(high.bytes, 0, (low.offset + hot_at) / 2)) {
+    if (const auto to = arena.FitBetween(high.bytes, 0, (low.offset + hot_at) / 2)) {
       residency.MovePage(hot[i].slot, *to, Residency::Reason::kReorder);
-    } else if (const auto away = arena.FirstFit(low.bytes, hot_at, arena.size())) {
+    } else if (const auto away = arena.FitBetween(low.bytes, hot_at, arena.size())) {
       residency.MovePage(cold[i].slot, *away, Residency::Reason::kReorder);
     }
   }

@@ -42,8 +42,9 @@ struct Admission {
   float refused_error = 0;
 };
 
-// Makes room for as many wanted pages as are worth it, and starts reading them. A moving
-// camera's frames must be even, so it takes half a plan's uploads, or a quarter for reading ahead.
+// Makes room for as many wanted pages as are worth it, and starts reading them. A moving camera's
+// frames should be even, so unless it is far behind it takes half a plan's uploads, or a quarter
+// for reading ahead.
 Admission Admit(Residency& residency, const Feedback& feedback, bool moving);
 // Loads those that have been read, as far as the plan has room.
 void LoadAdmitted(Residency& residency, const Admission& admission);

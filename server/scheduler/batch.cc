@@ -70,7 +70,9 @@ void Batch::FinishBand() {
   report_.passes += render_->passes();
   render_.reset();
 
-  for (const Rect& rect : band->Strips(request_.output, request_.strip_bytes)) {
+  // Raw strips are only ever copied, and small ones pass through those copies side by side.
+  const bool raw = request_.output.color.encoding == Encoding::kRaw;
+  for (const Rect& rect : band->Strips(request_.output, request_.strip_bytes / (raw ? 3 : 1))) {
     EncodedStrip strip = {++strips_, static_cast<uint32_t>(view_), region};
     if (rect.bottom() == region.bottom()) strip.report = report_;
     {

@@ -23,8 +23,9 @@ absl::StatusOr<QualityMeter> QualityMeter::Open(const std::filesystem::path& sce
 
 absl::StatusOr<Shot> QualityMeter::Draw(const View& view) {
   ASSIGN_OR_RETURN(ExactPicture picture, driver_->Render(scene_, view));
-  return Shot{{picture.rect.width, picture.rect.height, 4, std::move(picture.rgba)},
-              picture.splats_in_view};
+  return Shot{
+      {picture.rect.width, picture.rect.height, 4, {picture.rgba.begin(), picture.rgba.end()}},
+      picture.splats_in_view};
 }
 
 absl::StatusOr<Image> QualityMeter::Truth(View view) {

@@ -119,7 +119,7 @@ TEST_F(CudaBackendTest, ReadsAnExactRectangleLikeTheCpu) {
     ASSERT_OK_AND_ASSIGN(const bool last, backend->Blend(draw, {}));
     ASSERT_TRUE(last);
     pictures.push_back(
-        {rect, std::vector<uint8_t>(4 * rect.area(), 77), std::vector<float>(rect.area(), -1)});
+        {rect, PixelVector<uint8_t>(4 * rect.area(), 77), PixelVector<float>(rect.area(), -1)});
     ASSERT_OK(backend->ReadPixels(draw, pictures.back()));
   }
   EXPECT_LE(LargestDifference(pictures[1].rgba, pictures[0].rgba), 3);

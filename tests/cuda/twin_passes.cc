@@ -1,5 +1,7 @@
 #include "tests/cuda/twin_passes.h"
 
+#include <absl/strings/numbers.h>
+
 #include <cstdlib>
 #include <numeric>
 
@@ -23,6 +25,10 @@ void TwinPasses::SetUp() {
   queue_ = {.stream = stream_.get(), .overlaps_launches = cuda::KernelArchitecture() >= 90};
   ASSERT_EQ(cudaDeviceGetAttribute(&queue_.multiprocessors, cudaDevAttrMultiProcessorCount, 0),
             cudaSuccess);
+  // Grids are sized by it, and a sanitizer's time goes with the number of blocks.
+  if (const char* few = std::getenv("SPLATD_TEST_MULTIPROCESSORS")) {
+    ASSERT_TRUE(absl::SimpleAtoi(few, &queue_.multiprocessors));
+  }
   Reserve(kSmallPlan);
 }
 

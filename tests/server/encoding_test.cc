@@ -94,7 +94,8 @@ TEST(ExactBand, TilesCoverTheRegionOnceAndEqualTheCropOfTheWhole) {
   std::vector<float> depth(whole.area());
   for (size_t i = 0; i < depth.size(); ++i) depth[i] = 5 + rgba.pixels[4 * i] / 5000.0f;
   const auto draw = [&](const Rect& rect) {
-    Picture picture = {rect, SelectChannels(rgba.span().Crop(rect), 0, 4).pixels};
+    const std::vector<uint8_t> pixels = SelectChannels(rgba.span().Crop(rect), 0, 4).pixels;
+    Picture picture = {rect, {pixels.begin(), pixels.end()}};
     for (int y = rect.y; y < rect.bottom(); ++y) {
       const auto row = depth.begin() + y * whole.width + rect.x;
       picture.depth.insert(picture.depth.end(), row, row + rect.width);

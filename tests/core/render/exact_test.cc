@@ -23,7 +23,8 @@ class ExactTest : public RendererTest {
 INSTANTIATE_FOR_BACKENDS(ExactTest);
 
 ExactPicture Cropped(const ExactPicture& whole, const Rect& rect) {
-  ExactPicture part = {{rect, SelectChannels(SpanOf(whole).Crop(rect), 0, 4).pixels}};
+  const std::vector<uint8_t> rgba = SelectChannels(SpanOf(whole).Crop(rect), 0, 4).pixels;
+  ExactPicture part = {{rect, {rgba.begin(), rgba.end()}}};
   for (int y = rect.y; y < rect.bottom() && !whole.depth.empty(); ++y) {
     const auto row = whole.depth.begin() + y * whole.rect.width;
     part.depth.insert(part.depth.end(), row + rect.x, row + rect.right());
@@ -110,7 +111,7 @@ TEST_P(ExactTest, DrawsAnEmptyViewAsItsBackground) {
   view.background = {1, 0.2f, 0};
   const ExactPicture picture = Exact(view, DepthMode::kExpected);
   EXPECT_EQ(picture.splats_in_view, 0);
-  EXPECT_EQ(picture.depth, std::vector<float>(17 * 15));
+  EXPECT_EQ(picture.depth, PixelVector<float>(17 * 15, 0));
   ASSERT_EQ(picture.rgba.size(), 17 * 15 * 4);
   for (size_t i = 0; i < picture.rgba.size(); ++i) {
     ASSERT_EQ(picture.rgba[i], (std::array{255, 51, 0, 0})[i % 4]);

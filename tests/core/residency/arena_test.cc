@@ -34,13 +34,14 @@ TEST(ArenaTest, AgreesWithAByteByByteModel) {
     ASSERT_EQ(arena.used(), std::ranges::count(model, Byte::kTaken));
 
     const uint64_t bytes = 1 + random() % 20, from = random() % kMostBytes;
-    std::optional<uint64_t> best, first;
+    std::optional<uint64_t> best, between;
     for (const auto& [start, size] : holes) {
       if (size >= bytes && (!best || size < holes.at(*best))) best = start;
-      if (size >= bytes && !first && start >= from && start < from + 100) first = start;
+      if (size < bytes || start < from || start >= from + 100) continue;
+      if (!between || size < holes.at(*between)) between = start;
     }
     ASSERT_EQ(arena.BestFit(bytes), best);
-    ASSERT_EQ(arena.FirstFit(bytes, from, from + 100), first);
+    ASSERT_EQ(arena.FitBetween(bytes, from, from + 100), between);
 
     const int roll = random() % 100;
     if (roll < 50 && best) {
