@@ -8,6 +8,20 @@ add_executable(splatd
 target_link_libraries(splatd PRIVATE
   splatd_build_cache splatd_cli splatd_config splatd_cpu splatd_importers splatd_scheduler
   absl::time gRPC::grpc++_reflection nlohmann_json::nlohmann_json prometheus-cpp::pull spdlog::spdlog)
+
+# gRPC serves health without a schema. With this one linked in, reflection can describe it.
+set(health grpc/health/v1/health)
+find_path(GRPC_PROTO_DIR ${health}.proto PATH_SUFFIXES share/grpc-proto REQUIRED)
+add_custom_command(
+  OUTPUT ${health}.pb.cc ${health}.pb.h
+  COMMAND protobuf::protoc --proto_path=${GRPC_PROTO_DIR} --cpp_out=. ${health}.proto
+  DEPENDS ${GRPC_PROTO_DIR}/${health}.proto)
+add_library(splatd_health_schema OBJECT ${health}.pb.cc)
+target_include_directories(splatd_health_schema SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(splatd_health_schema PRIVATE protobuf::libprotobuf)
+set_target_properties(splatd_health_schema PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(splatd PRIVATE splatd_health_schema)
+
 target_compile_definitions(splatd PRIVATE SPLATD_VERSION="${PROJECT_VERSION}")
 if(TARGET splatd_cuda)
   target_link_libraries(splatd PRIVATE splatd_cuda)

@@ -13,7 +13,8 @@ constexpr char kTokenConfig[] =
     "tokens { file: 'viewer' scenes: 'town' } }";
 constexpr char kReflectionMethod[] =
     "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo";
-constexpr char kListServices[] = "\x3a\x01*";  // Field 7 is "*".
+constexpr char kListServices[] = "\x3a\x01*";                        // Field 7 is "*".
+constexpr char kDescribeHealth[] = "\x22\x15grpc.health.v1.Health";  // Field 4 is the symbol.
 
 // From the schema, so that a new method is tested without being listed here.
 std::vector<std::string> MethodsOf(const google::protobuf::Descriptor* message_of_its_file) {
@@ -89,9 +90,11 @@ TEST_F(Security, WithoutTheRightTokenOnlyHealthAnswers) {
     EXPECT_TRUE(IsServing({daemon_->address(), token}).value());
   }
   ExpectNoAdminCall({daemon_->address(), kViewerToken}, Code::kPermissionDenied);
-  EXPECT_THAT(
-      CallOnce({daemon_->address(), kViewerToken}, kReflectionMethod, kListServices).value(),
-      testing::HasSubstr("splatd.v1.RenderService"));
+  const auto reflect = [&](const char* request) {
+    return CallOnce({daemon_->address(), kViewerToken}, kReflectionMethod, request).value();
+  };
+  EXPECT_THAT(reflect(kListServices), testing::HasSubstr("splatd.v1.RenderService"));
+  EXPECT_THAT(reflect(kDescribeHealth), testing::HasSubstr("HealthCheckRequest"));
   EXPECT_EQ(Connect({.token = kAdminToken}).GetStats().value().scenes(), 2);
   EXPECT_THAT(daemon_->errors(), testing::Not(testing::HasSubstr("secret-of")));
 }
