@@ -7,9 +7,21 @@ import urllib.parse
 import numpy as np
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common import utils
 from selenium.webdriver.common.by import By
 
 from support import eventually, read_picture
+
+
+class LoopbackService(Service):
+    """Selenium's own goes by the name `localhost`, which a root without /etc/hosts does not know."""
+
+    @property
+    def service_url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    def is_connectable(self):
+        return utils.is_connectable(self.port, "127.0.0.1")
 
 
 class Browser:
@@ -22,7 +34,7 @@ class Browser:
             options.add_argument(flag)
         options.accept_insecure_certs = True  # The test's own.
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-        self.driver = webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options)
+        self.driver = webdriver.Chrome(service=LoopbackService("/usr/bin/chromedriver"), options=options)
 
     def devtools(self, command, **parameters):
         return self.driver.execute_cdp_cmd(command, parameters)
