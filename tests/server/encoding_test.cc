@@ -83,7 +83,7 @@ TEST(EncodeTiles, PartsFitAndPaintTheSameFrame) {
   }
 }
 
-std::string BytesOf(const std::vector<float>& values) {
+std::string BytesOf(std::span<const float> values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)};
 }
 
