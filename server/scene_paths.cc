@@ -57,7 +57,7 @@ absl::StatusOr<std::filesystem::path> SceneFileFor(const v1::Config& config,
 }
 
 absl::Status CheckSceneSource(const std::filesystem::path& source) {
-  const absl::Status status = SceneFile::Open(source).status();
+  absl::Status status = SceneFile::Open(source).status();
   if (status.ok() || source.extension() == ".gsh") return status;
   return OpenSources({&source, 1}, {.memory = SourceMemory(kBuildMemory)}).status();
 }

@@ -79,8 +79,7 @@ std::unique_ptr<grpc::ClientContext> Connection::NewCall(const std::string& scen
 }
 
 absl::Status Connection::ToStatus(const grpc::Status& status) const {
-  const absl::Status result(static_cast<absl::StatusCode>(status.error_code()),
-                            status.error_message());
+  absl::Status result(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
   if (!absl::IsUnavailable(result)) return result;
   return Annotate(result, absl::StrCat("splatd at ", options_.server, " is unavailable"));
 }

@@ -162,7 +162,7 @@ class Visitor : public std::enable_shared_from_this<Visitor> {
 
 void AcceptVisitors(Site& site, tcp::acceptor& acceptor) {
   acceptor.async_accept([&](beast::error_code error, tcp::socket socket) {
-    if (!error) socket.set_option(tcp::no_delay(true), error);
+    if (!error) error = socket.set_option(tcp::no_delay(true), error);
     if (!error && site.sockets < kMostSockets) {
       std::make_shared<Visitor>(site, std::move(socket))->Start();
     }

@@ -29,12 +29,27 @@ ProjectPage(const Table& table, const DrawParams& draw, const Slot& slot, Projec
       resident |= 1U << i;
     }
   }
-  uint32_t count = 0;
+
+  // Each step is a long chain of dependent instructions. In a loop of its own, a core works on
+  // several nodes at once.
+  std::array<uint16_t, kMaxPageNodes> rows;
+  std::array<float, kMaxPageNodes> shares, log2_opacities;
+  std::array<PageProjector::Shape, kMaxPageNodes> shapes;
+  uint32_t cut = 0, count = 0;
   for (uint32_t row = shape.entries; row < shape.rows(); ++row) {
-    if (projector.InCut(row, slacks.data(), resident) &&
-        projector.Project(row, slacks.data(), resident, out[count])) {
-      ++count;
-    }
+    rows[cut] = row;
+    shares[cut] = projector.Share(row, slacks.data(), resident);
+    cut += shares[cut] > 0 ? 1 : 0;
+  }
+  for (uint32_t i = 0; i < cut; ++i) shapes[i] = projector.ShapeOf(rows[i], shares[i]);
+  std::array<uint16_t, kMaxPageNodes> seen;
+  for (uint32_t i = 0; i < cut; ++i) {
+    seen[count] = i;
+    if (projector.Flatten(shapes[i], out[count], log2_opacities[i])) ++count;
+  }
+  for (uint32_t k = 0; k < count; ++k) {
+    const uint32_t i = seen[k];
+    projector.Paint(rows[i], shapes[i], log2_opacities[i], out[k].footprint);
   }
   return count;
 }

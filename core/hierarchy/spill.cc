@@ -65,7 +65,8 @@ absl::Status Spill::Failure(const char* verb) const {
 absl::Status Spill::Place(uint32_t block, uint64_t size) {
   // Mapped, not allocated, so that the budget is exact and freed memory leaves the process.
   void* memory = MAP_FAILED;
-  if ((space_.free_memory -= MappedBytes(size)) >= 0) {
+  const int64_t left = space_.free_memory -= MappedBytes(size);
+  if (left >= 0) {
     memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
                   -1, 0);
   }

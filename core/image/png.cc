@@ -25,12 +25,13 @@ absl::StatusOr<std::string> EncodePng(ImageSpan image) {
   RETURN_IF_ERROR(CheckImageSize(image.width, image.height));
   const PngContext context(spng_ctx_new(SPNG_CTX_ENCODER), spng_ctx_free);
   spng_ctx* png = context.get();
+  const uint8_t color_type = image.channels == 1   ? SPNG_COLOR_TYPE_GRAYSCALE
+                             : image.channels == 3 ? SPNG_COLOR_TYPE_TRUECOLOR
+                                                   : SPNG_COLOR_TYPE_TRUECOLOR_ALPHA;
   spng_ihdr header = {.width = static_cast<uint32_t>(image.width),
                       .height = static_cast<uint32_t>(image.height),
                       .bit_depth = 8,
-                      .color_type = image.channels == 1   ? SPNG_COLOR_TYPE_GRAYSCALE
-                                    : image.channels == 3 ? SPNG_COLOR_TYPE_TRUECOLOR
-                                                          : SPNG_COLOR_TYPE_TRUECOLOR_ALPHA};
+                      .color_type = color_type};
   std::string bytes;
   RETURN_IF_ERROR(PngStatus(spng_set_png_stream(png, AppendToString, &bytes)));
   RETURN_IF_ERROR(PngStatus(spng_set_ihdr(png, &header)));

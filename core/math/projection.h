@@ -29,6 +29,16 @@ struct Projected {
 // A resident page as one view sees it.
 class PageProjector {
  public:
+  // A node as it is drawn.
+  struct Shape {
+    Vec3f position;  // From the camera.
+    Covariance covariance;
+    Vec3f color;
+    float opacity;
+    float filter;      // The pixel filter's variance.
+    bool compensated;  // Whether its opacity falls as the filter spreads it.
+  };
+
   SPLATD_HD PageProjector(const DrawParams& draw, const std::byte* bytes, uint32_t page_number)
       : draw_(draw),
         page_(bytes, draw.format),
@@ -63,35 +73,23 @@ class PageProjector {
   // Of a node in the cut. Returns false if it touches no pixel of the region or is not in the slab.
   SPLATD_HD bool Project(uint32_t row, const float* slacks, uint32_t resident,
                          Projected& out) const {
-    const bool merged = row < page_.shape().parents();
-    const Row own = page_.RowAt(row);
-    const Shape shape = {
-        origin_ + own.position, CovarianceOf(own.gaussian),
-        (merged ? Min(own.gaussian.opacity, kMergedOpacityCap) : own.gaussian.opacity) *
-            Share(row, slacks, resident),
-        merged ? kMergedFilterVariance : kFilterVariance, merged || draw_.antialiased};
+    const Shape shape = ShapeOf(row, Share(row, slacks, resident));
     float log2_opacity = 0;
     if (!Flatten(shape, out, log2_opacity)) return false;
-
-    Vec3f color = Shade(page_, row, own.gaussian.color, shape.position);
-    if (draw_.display != Display::kColor) color = FalseColor(row, out.footprint.depth, color);
-    out.footprint.red_green = PackHalves(color.x, color.y);
-    out.footprint.blue_opacity = PackHalves(color.z, log2_opacity);
+    Paint(row, shape, log2_opacity, out.footprint);
     return true;
   }
 
- private:
-  // A node as it is drawn, but for its colour.
-  struct Shape {
-    Vec3f position;  // From the camera.
-    Covariance covariance;
-    float opacity;
-    float filter;      // The pixel filter's variance.
-    bool compensated;  // Whether its opacity falls as the filter spreads it.
-  };
-
-  SPLATD_HD Vec3f OriginOf(uint32_t row) const {
-    return row < page_.shape().entries ? parent_origin_ : origin_;
+  // The three steps of Project follow.
+  SPLATD_HD Shape ShapeOf(uint32_t row, float share) const {
+    const bool merged = row < page_.shape().parents();
+    const auto [position, own] = page_.RowAt(row);
+    return {origin_ + position,
+            CovarianceOf(own),
+            own.color,
+            (merged ? Min(own.opacity, kMergedOpacityCap) : own.opacity) * share,
+            merged ? kMergedFilterVariance : kFilterVariance,
+            merged || draw_.antialiased};
   }
 
   // Every test is written so that a NaN fails it.
@@ -141,6 +139,19 @@ class PageProjector {
     out.counted = first_x >= d.counted.x && first_x < d.counted.right() && first_y >= d.counted.y &&
                   first_y < d.counted.bottom();
     return true;
+  }
+
+  SPLATD_HD void Paint(uint32_t row, const Shape& shape, float log2_opacity,
+                       Footprint& footprint) const {
+    Vec3f color = Shade(page_, row, shape.color, shape.position);
+    if (draw_.display != Display::kColor) color = FalseColor(row, footprint.depth, color);
+    footprint.red_green = PackHalves(color.x, color.y);
+    footprint.blue_opacity = PackHalves(color.z, log2_opacity);
+  }
+
+ private:
+  SPLATD_HD Vec3f OriginOf(uint32_t row) const {
+    return row < page_.shape().entries ? parent_origin_ : origin_;
   }
 
   // Depth runs from red to blue. Detail shows source splats in grey, and merged nodes in a colour

@@ -17,6 +17,7 @@ namespace {
 // Pages stay hot for two epochs, so a refusal that lasts longer is not due to where the camera was.
 constexpr uint32_t kEpochsToSettle = 3;
 constexpr int kMostRedraws = 64;
+constexpr int kFramesPerSmallTransfer = 3;
 // The error of a page that the camera is inside has no bound; this stands for it.
 constexpr float kCoarsestTau = 1000;
 
@@ -127,6 +128,9 @@ class Live final : public LiveView {
 
   // Acts on the last frame's feedback.
   absl::Status Maintain() {
+    // A transfer costs about the same for a few pages as for a few dozen.
+    if (admission_.can_wait && ++frames_waited_ < kFramesPerSmallTransfer) return absl::OkStatus();
+    frames_waited_ = 0;
     if (!admission_.slots.empty()) {
       // The room that Admit made can be written to only once the evictions have been applied.
       if (context_.residency.arena().largest_hole() <
@@ -177,6 +181,7 @@ class Live final : public LiveView {
 
   Feedback feedback_;
   Admission admission_;
+  int frames_waited_ = 0;
   uint64_t reads_awaited_ = 0;
 
   TileGrid hashed_ = {0, 0};

@@ -88,7 +88,7 @@ absl::StatusOr<SceneId> Renderer::AddScene(std::shared_ptr<const SceneFile> file
   context_->residency.AddScene(
       id,
       {std::move(file), format, std::make_shared<std::vector<std::byte>>(std::move(root_page))});
-  if (const absl::Status status = LoadRoots(*context_); !status.ok()) {
+  if (absl::Status status = LoadRoots(*context_); !status.ok()) {
     RemoveScene(id);
     return status;
   }

@@ -83,7 +83,7 @@ absl::StatusOr<PageStream::State> PageStream::Advance(
   }
   Reorder(residency_, feedback);
   Compact(residency_);
-  residency_.SetPins(std::move(keep_));
+  residency_.SetPins(keep_);
   return state;
 }
 

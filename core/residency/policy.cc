@@ -71,6 +71,8 @@ Admission Admit(Residency& residency, const Feedback& feedback, bool moving) {
     if (!IsLoadable(record)) continue;  // Its parent was a victim.
     admission.slots.push_back(slot);
   }
+  admission.can_wait =
+      paced && feedback.missing == 0 && bytes < residency.limits().upload_bytes / 8;
   const auto hold = residency.HoldCache();
   for (const uint32_t slot : admission.slots) {
     if (IsLoadable(residency.table()[slot])) admission.reading |= !residency.Prefetch(slot);

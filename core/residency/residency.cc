@@ -104,7 +104,7 @@ bool Residency::MovePage(uint32_t slot, uint64_t to, Reason reason) {
   return true;
 }
 
-void Residency::SetPins(std::vector<uint32_t> slots) {
+void Residency::SetPins(std::span<const uint32_t> slots) {
   for (const uint32_t slot : pins_) table_.Edit(slot).pinned = false;
   pins_.clear();
   pinned_bytes_ = 0;

@@ -8,6 +8,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "core/residency/arena.h"
@@ -65,7 +66,7 @@ class Residency {
   // for the move or has placed this page already.
   bool MovePage(uint32_t slot, uint64_t to, Reason reason);
   // Replaces the set of resident pages that may not be evicted.
-  void SetPins(std::vector<uint32_t> slots);
+  void SetPins(std::span<const uint32_t> slots);
 
   // Everything done since the last call. Each plan must be applied, in order.
   Plan TakePlan();

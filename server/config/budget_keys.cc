@@ -20,7 +20,7 @@ std::string ExactSize(uint64_t bytes) {
 // Puts the keys into the defaults one by one. The culprit is the last to break what worked.
 absl::Status CheckPlan(const Budgets& budgets) {
   const auto check = [](const Budgets& b) { return PlanMemory(b, false).status(); };
-  const absl::Status status = check(budgets);
+  absl::Status status = check(budgets);
   if (status.ok()) return status;
 
   Budgets trial;

@@ -43,6 +43,7 @@ TEST_F(MaintenancePasses, MovesMatchTheCpuByteForByte) {
                        FlatScene::Build(RandomCloud({.splats = 3000, .sh_degree = 1})));
   Apply(scene.plan);
   std::vector<Move> moves;
+  moves.reserve(scene.plan.slots);
   for (uint32_t page = 0; page < scene.plan.slots; ++page) {
     moves.push_back({0, scene.plan.uploads[page].placement.offset, scene.BytesOf(page)});
   }

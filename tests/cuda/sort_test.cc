@@ -1,6 +1,7 @@
 // The sort and bin passes. Both are exact, so the results must be equal.
 
 #include <algorithm>
+#include <map>
 #include <vector>
 
 #include "tests/cuda/twin_passes.h"
@@ -18,8 +19,11 @@ class SortPass : public TwinPasses {
       splat.depth_key = random_() & mask;
       splat.bins = {0, 0, static_cast<uint8_t>(random_()), static_cast<uint8_t>(random_())};
     }
-    std::vector<uint32_t> expected = SetList(splats);
-    std::ranges::stable_sort(expected, {}, [&](uint32_t at) { return cpu_lane_.keys[at]; });
+    std::multimap<uint32_t, uint32_t> by_key;  // It keeps equal keys in the order they came.
+    for (const uint32_t at : SetList(splats)) by_key.emplace(cpu_lane_.keys[at], at);
+    std::vector<uint32_t> expected;
+    expected.reserve(count);
+    for (const auto& [key, at] : by_key) expected.push_back(at);
 
     const cuda::Lane& lane = gpu_.exact;
     const uint64_t pairs = RunJob(lane, {}, [&] { SortByDepth(queue_, lane, gpu_.sort); }).pairs;

@@ -104,7 +104,7 @@ TEST_F(Security, ATokenSeesOnlyItsScenesAndEndsWithItsFile) {
   const client::Client viewer = Connect({.token = kViewerToken});
   EXPECT_EQ(viewer.ListScenes().value().scenes_size(), 1);
   const auto hidden = FailsWith(Code::kNotFound, "there is no scene named 'wall'");
-  EXPECT_THAT(viewer.Render(RequestFor({{}}, "wall"), [](auto) { return absl::OkStatus(); }),
+  EXPECT_THAT(viewer.Render(RequestFor({{}}, "wall"), [](const auto&) { return absl::OkStatus(); }),
               hidden);
   v1::PickRequest pick;
   pick.set_scene("wall");

@@ -222,8 +222,8 @@ TEST_F(SchedulerTest, ClientsThatDoNotReadHoldLittleAndBlockNobody) {
 
 TEST_F(SchedulerTest, EverythingAtOnce) {
   const std::string expected = AddReader(LoadTown(), 3, 1)->Pixels();
-  std::vector<std::shared_ptr<Viewer>> viewers;
-  for (int i = 0; i < 4; ++i) viewers.push_back(AddViewer(LoadTown()));
+  std::vector<std::shared_ptr<Viewer>> viewers(4);
+  for (auto& viewer : viewers) viewer = AddViewer(LoadTown());
   const auto scene = LoadTown();
 
   std::atomic<bool> flying = true;
