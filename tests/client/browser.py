@@ -29,6 +29,7 @@ class Browser:
         options = webdriver.ChromeOptions()
         for flag in ("--headless=new", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
                      "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
+                     "--remote-debugging-pipe",  # ChromeDriver would look for a port at `localhost` too.
                      # Only loopback can be reached, so the page cannot lean on anything else.
                      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"):
             options.add_argument(flag)
