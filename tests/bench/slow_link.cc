@@ -69,7 +69,7 @@ class Pipe : public std::enable_shared_from_this<Pipe> {
   void WriteFront() {
     Error ignored;
     if (queue_.front().bytes.empty()) {
-      to_->shutdown(tcp::socket::shutdown_send, ignored);
+      ignored = to_->shutdown(tcp::socket::shutdown_send, ignored);
       return;
     }
     asio::async_write(*to_, asio::buffer(queue_.front().bytes),
@@ -94,7 +94,7 @@ void Accept(tcp::acceptor& acceptor, const tcp::endpoint& target, const Link& li
   acceptor.async_accept([&](Error error, tcp::socket accepted) {
     const auto client = std::make_shared<tcp::socket>(std::move(accepted));
     const auto server = std::make_shared<tcp::socket>(acceptor.get_executor());
-    if (!error) server->connect(target, error);
+    if (!error) error = server->connect(target, error);
     if (!error) {
       for (const auto& [from, to] : {std::pair(client, server), std::pair(server, client)}) {
         to->set_option(tcp::no_delay(true));

@@ -45,7 +45,7 @@ bool LooksLikeSplat(const Input& input, std::string_view head) {
   const size_t records = head.size() / sizeof(SplatRecord);
   size_t sound = 0;
   for (size_t i = 0; i < records; ++i) {
-    const auto record = Load<SplatRecord>(head.data(), i);
+    const auto record = Load<SplatRecord>(&head[i * sizeof(SplatRecord)]);
     const auto [w, x, y, z] = record.Rotation();
     sound += MaxComponent(-record.scale) <= 0 && MaxComponent(record.scale) < 1e6f &&
              std::fabs(w * w + x * x + y * y + z * z - 1) < 0.05f;

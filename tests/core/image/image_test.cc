@@ -90,7 +90,7 @@ TEST(NpyTest, WritesWhatNumPyDoes) {
   EXPECT_EQ(npy.substr(0, 128), std::string("\x93NUMPY\x01\x00v\x00", 10) +
                                     "{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }" +
                                     std::string(58, ' ') + "\n");
-  EXPECT_EQ(std::memcmp(&npy[128], values.data(), 24), 0);
+  EXPECT_EQ(npy.substr(128), std::string(reinterpret_cast<const char*>(values.data()), 24));
   EXPECT_THAT(EncodeNpy(values, 2, 1, 3), ::testing::HasSubstr("(1, 2, 3)"));
 }
 

@@ -77,7 +77,7 @@ void AddCameraExamples(std::vector<Example>& examples) {
   examples.push_back(
       {"colmap_binary_cameras",
        {{"images.bin", one + BytesOf(1) + BytesOf(std::array<double, 7>{1, 0, 0, 0, 1, 2, 3}) +
-                           BytesOf(7) + std::string("a.jpg", 6) + one + std::string(24, '\0')},
+                           BytesOf(7) + std::string("a.jpg\0", 6) + one + std::string(24, '\0')},
         {"cameras.bin",
          one + BytesOf(std::array{7, 0, 8, 0, 6, 0}) + BytesOf(std::array<double, 3>{9, 4, 3})}}});
 }

@@ -107,7 +107,7 @@ std::vector<std::pair<Files, const char*>> PoseInEveryFormat() {
        "my photo 1"},
       {{{"images.bin", one + BytesOf(9) +
                            BytesOf(std::array<double, 7>{0.5, -0.5, -0.5, -0.5, -2, -3, -1}) +
-                           BytesOf(5) + std::string("a.jpg", 6) + BytesOf<uint64_t>(0)},
+                           BytesOf(5) + std::string("a.jpg\0", 6) + BytesOf<uint64_t>(0)},
         {"cameras.bin",
          one + BytesOf(std::array{5, 0, 8, 0, 6, 0}) + BytesOf(std::array<double, 3>{3, 4, 3})}},
        "a"}};

@@ -397,7 +397,7 @@ std::string GlbBytes(const Gltf& gltf) {
     bytes.resize(RoundUp<size_t>(bytes.size(), 4), padding);
     return BytesOf<uint32_t>(bytes.size()) + type + bytes;
   };
-  const std::string chunks = chunk("JSON", gltf.json, ' ') + chunk({"BIN", 4}, gltf.buffer, 0);
+  const std::string chunks = chunk("JSON", gltf.json, ' ') + chunk({"BIN\0", 4}, gltf.buffer, 0);
   return "glTF" + BytesOf(2) + BytesOf<uint32_t>(12 + chunks.size()) + chunks;
 }
 
