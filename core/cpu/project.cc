@@ -13,8 +13,9 @@ namespace splatd::cpu {
 namespace {
 
 // Returns how many of `out` it filled. It is compiled for the instructions that make rounding and
-// fused multiply-adds single operations, and for the baseline.
-#ifdef __x86_64__
+// fused multiply-adds single operations, and for the baseline. The loader chooses before
+// ThreadSanitizer has started, which it does not survive.
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 __attribute__((target_clones("arch=x86-64-v3", "default")))
 #endif
 uint32_t
