@@ -17,6 +17,10 @@ function(splatd_test name)
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
   add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+  if(SPLATD_SANITIZE STREQUAL thread)
+    set_tests_properties(${name} PROPERTIES
+                         ENVIRONMENT TSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/tests/tsan.supp)
+  endif()
 endfunction()
 
 # Every generated header hangs from this target, so that the linter can run without a build.
