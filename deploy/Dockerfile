@@ -1,5 +1,5 @@
 # From the project's root, on a machine with the CUDA toolkit:
-#   cmake --workflow --preset package
+#   ./dev package
 #   docker build -f deploy/Dockerfile -t splatd build/package/dist
 #   docker run --gpus all -p 127.0.0.1:50051:50051 -v "$PWD:/scenes:ro" splatd \
 #     /scenes/garden.gsh --allow-unauthenticated
