@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/cli/allocator.h"
 #include "server/config/budget_keys.h"
 #include "server/log.h"
 #include "server/scene_paths.h"
@@ -111,9 +112,11 @@ absl::Status Control::SetBudgets(const v1::Budgets& keys) {
 }
 
 absl::Status Control::ApplyBudgets(const Budgets& budgets) {
-  if (budgets == scheduler_.stats().budgets) return absl::OkStatus();
+  const Budgets before = scheduler_.stats().budgets;
+  if (budgets == before) return absl::OkStatus();
   RETURN_IF_ERROR(
       scheduler_.Call([&](Renderer& renderer) { return renderer.SetBudgets(budgets); }));
+  if (budgets.host_bytes < before.host_bytes) ReturnFreedMemory();
   Log(LogLevel::kInfo, "new budgets: ", FormatByteSize(budgets.device_bytes), " of device memory, ",
       FormatByteSize(scheduler_.stats().plan.arena_bytes), " of it for pages, and ",
       FormatByteSize(budgets.host_bytes), " of host memory");

@@ -17,6 +17,9 @@ inline void KeepFreedMemory() {
   mallopt(M_TOP_PAD, 16 * kMiB);
 }
 
+// Hands the kernel all that is free, holes included.
+inline void ReturnFreedMemory() { malloc_trim(0); }
+
 // With a heap for each reader thread, the room left by an evicted page would be of no use to the
 // others, and each could grow to the size of the whole page cache.
 inline void ShareOneHeap() { mallopt(M_ARENA_MAX, 1); }

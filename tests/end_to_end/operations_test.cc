@@ -126,6 +126,16 @@ TEST_F(Operations, ASceneOfTenTimesTheHostBudgetIsServedWithinIt) {
   // This back end's device is in RAM too.
   const int64_t device = stats.memory().device().used_bytes();
   EXPECT_LT(daemon_->resident_bytes() - device, (16 + 64) << 20);
+
+  // So it is after a larger budget has been filled and taken back.
+  v1::Budgets budgets;
+  budgets.set_host_memory("256MiB");
+  ASSERT_OK(Connect().SetBudgets(budgets));
+  ASSERT_OK(RenderOne(RequestFor({view})));
+  ASSERT_GT(Stats().memory().host().used_bytes(), 100 << 20);
+  budgets.set_host_memory("16MiB");
+  ASSERT_OK(Connect().SetBudgets(budgets));
+  EXPECT_LT(daemon_->resident_bytes() - device, (16 + 64) << 20);
 }
 
 TEST_F(Operations, ScenesAreLoadedReplacedAndUnloadedWhileWatched) {
