@@ -13,7 +13,6 @@ std::vector<uint32_t> PageStream::TakeResident(size_t most) {
   ahead_bytes_ = 0;
   std::vector<uint32_t> ready;
   done_ = Walk(residency_.FindScene(scene_)->root, most, ready) && missing_.empty();
-  if (!ready.empty()) next_page_ = residency_.table()[ready.back()].page + 1;
   return ready;
 }
 
@@ -33,10 +32,13 @@ bool PageStream::Walk(uint32_t slot, size_t most, std::vector<uint32_t>& ready) 
   } else if (record.page >= next_page_) {
     if (ready.size() == most) return false;
     ready.push_back(slot);
+    next_page_ = record.page + 1;
   }
   for (const uint32_t child : record.children) {
     if (!Walk(child, most, ready)) return false;
   }
+  // Or it would be loaded again, if it went, only to find that its other children are not needed.
+  if (missing_.empty()) next_page_ = record.page + record.ref.pages;
   return true;
 }
 

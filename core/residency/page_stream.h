@@ -39,7 +39,7 @@ class PageStream {
   const Viewpoint viewpoint_;
   const float tau_;
 
-  uint32_t next_page_ = 0;  // Those before it have been taken.
+  uint32_t next_page_ = 0;  // Those before it have been taken, or are not needed.
   bool done_ = false;
   // What the last walk found past the first page that is not resident, for one headroom's worth.
   std::vector<uint32_t> missing_, keep_;
