@@ -224,7 +224,8 @@ part_soak() {
       report=$((SECONDS + soak_seconds / 10))
     fi
   done
-  echo "soak: $round rounds, $(summarize totals "$work"/soak-*.json)"
+  echo -n "soak: $round rounds, "
+  summarize totals "$work"/soak-*.json
 }
 
 # The longest wait of any pose is how long the clients of the lost daemon went without frames.

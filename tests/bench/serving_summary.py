@@ -51,6 +51,8 @@ def main(command: str, *paths: str) -> None:
         errors = sum((Counter(run["errors_by_code"]) for run in results), Counter[str]())
         print(f"{sum(run['frames'] for run in results)} frames, errors {dict(errors) or 0},",
               f"{len(texts) - len(results)} runs without a result")
+        if errors:
+            sys.exit(1)
     else:
         print(describe_stats(results[0]))
 
