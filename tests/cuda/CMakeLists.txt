@@ -6,3 +6,10 @@ splatd_test(cuda
 set_target_properties(cuda_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # It reads the driver's figure of free memory, which other programs on the GPU would change.
 set_tests_properties(cuda PROPERTIES RUN_SERIAL ON)
+
+# The toolkit is found also where nvcc is a script outside it.
+set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/wrapper/bin/nvcc)
+file(GENERATE OUTPUT ${wrapper} CONTENT "#!/bin/sh\nexec '${CMAKE_CUDA_COMPILER}' \"$@\"\n"
+     FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+add_test(NAME cuda_root
+         COMMAND sh -c "test -d \"$(\"$0\" \"$1\")/nvvm\"" ${PROJECT_SOURCE_DIR}/cmake/cuda_root.sh ${wrapper})
