@@ -1,5 +1,5 @@
 foreach(folder support core/cli core/math core/image core/store core/importers core/hierarchy core/residency
-               core/render client server end_to_end fuzz bench)
+               core/cpu core/render client server end_to_end fuzz bench)
   add_subdirectory(${folder})
 endforeach()
 if(CMAKE_CUDA_COMPILER)

@@ -24,11 +24,16 @@ struct Run {
   uint32_t first, count;
 };
 
-// A bin's pixels between two rounds. Each array is strips of four columns, one after the other, so
-// that a vector of any width holds a compact patch.
-struct alignas(64) BinState {
-  static constexpr int kStripWidth = 4, kPixels = kBinWidth * kBinHeight;
+// A square of pixels, row by row, which is a whole number of vectors of any width.
+struct alignas(64) Patch {
+  static constexpr int kSize = 4, kPixels = kSize * kSize;
   float red[kPixels], green[kPixels], blue[kPixels], transmittance[kPixels];
+};
+
+// A bin's pixels between two rounds: its left half, then its right, each row by row.
+struct BinState {
+  static constexpr int kPixels = kBinWidth * kBinHeight;
+  Patch patches[kPixels / Patch::kPixels];
 };
 
 struct Lane {
@@ -43,7 +48,7 @@ struct Lane {
   std::vector<uint64_t> pairs_before;  // Each stretch of `order`, and the end.
 
   std::span<BinState> states;
-  std::span<float> depth_states;  // Laid out like one array of BinState; the exact lane's only.
+  std::span<float> depth_states;  // Patch by patch, like `states`; the exact lane's only.
   std::span<uint32_t> pixels;
   std::span<float> depths;
   std::span<float> opaque_depths;  // Of each bin.

@@ -6,20 +6,14 @@
 #include <array>
 #include <mutex>
 
+#include "core/cpu/footprints.h"
 #include "core/cpu/passes.h"
-#include "core/math/projection.h"
 
 namespace splatd::cpu {
 namespace {
 
-// Returns how many of `out` it filled. It is compiled for the instructions that make rounding and
-// fused multiply-adds single operations, and for the baseline. The loader chooses before
-// ThreadSanitizer has started, which it does not survive.
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-__attribute__((target_clones("arch=x86-64-v3", "default")))
-#endif
-uint32_t
-ProjectPage(const Table& table, const DrawParams& draw, const Slot& slot, Projected* out) {
+// Returns how many of `out` it filled.
+uint32_t ProjectPage(const Table& table, const DrawParams& draw, const Slot& slot, Projected* out) {
   const PageProjector projector(draw, table.arena + slot.offset(), slot.page);
   const PageShape shape = projector.page().shape();
   std::array<float, kMaxPageEntries + kMaxPageNodes> slacks;
@@ -31,26 +25,19 @@ ProjectPage(const Table& table, const DrawParams& draw, const Slot& slot, Projec
     }
   }
 
-  // Each step is a long chain of dependent instructions. In a loop of its own, a core works on
-  // several nodes at once.
-  std::array<uint16_t, kMaxPageNodes> rows;
-  std::array<float, kMaxPageNodes> shares, log2_opacities;
-  std::array<PageProjector::Shape, kMaxPageNodes> shapes;
-  uint32_t cut = 0, count = 0;
+  PageCut cut;
   for (uint32_t row = shape.entries; row < shape.rows(); ++row) {
-    rows[cut] = row;
-    shares[cut] = projector.Share(row, slacks.data(), resident);
-    cut += shares[cut] > 0 ? 1 : 0;
+    const float share = projector.Share(row, slacks.data(), resident);
+    cut.rows[cut.count] = row;
+    cut.shares[cut.count] = share;
+    cut.count += share > 0 ? 1 : 0;
   }
-  for (uint32_t i = 0; i < cut; ++i) shapes[i] = projector.ShapeOf(rows[i], shares[i]);
-  std::array<uint16_t, kMaxPageNodes> seen;
-  for (uint32_t i = 0; i < cut; ++i) {
-    seen[count] = i;
-    if (projector.Flatten(shapes[i], out[count], log2_opacities[i])) ++count;
-  }
-  for (uint32_t k = 0; k < count; ++k) {
-    const uint32_t i = seen[k];
-    projector.Paint(rows[i], shapes[i], log2_opacities[i], out[k].footprint);
+  if (draw.display == Display::kColor) return ProjectCut(projector, cut, out);
+
+  // False colours are for inspection, and need no speed.
+  uint32_t count = 0;
+  for (const uint32_t row : std::span(cut.rows).first(cut.count)) {
+    if (projector.Project(row, slacks.data(), resident, out[count])) ++count;
   }
   return count;
 }

@@ -15,6 +15,7 @@ namespace splatd::cpu {
 namespace {
 
 constexpr size_t kStretch = 2048;  // Splats between two entries of Lane::pairs_before.
+constexpr size_t kLookAhead = 24;  // In depth order, each splat's box is a cache miss.
 
 // Sorts the first `count` items stably by the low `bits` of their keys.
 std::span<uint64_t> RadixSort(SortBuffers buffers, size_t count, int bits) {
@@ -68,11 +69,12 @@ void SortByDepth(Lane& lane, SortBuffers buffers) {
 
 std::span<const uint64_t> Bin(const Lane& lane, const DrawParams& draw, uint64_t first,
                               uint64_t last, SortBuffers buffers) {
-  const uint64_t across = draw.bins_across();
+  const uint64_t across = draw.bins_across(), last_splat = lane.totals.splats - 1;
   tbb::parallel_for(size_t{0}, lane.pairs_before.size() - 1, [&](size_t stretch) {
     uint64_t pair = lane.pairs_before[stretch];
     const uint64_t end = std::min(last, lane.pairs_before[stretch + 1]);
     for (size_t i = stretch * kStretch; pair < end && first < end; ++i) {
+      __builtin_prefetch(&lane.boxes[lane.order[std::min(i + kLookAhead, last_splat)]]);
       const uint32_t splat = lane.order[i];
       const BinBox box = lane.boxes[splat];
       if (pair + box.area() <= first) {

@@ -82,7 +82,7 @@ class ArenaPage : public PageView {
   SPLATD_HD Row RowAt(uint32_t row) const {
     return UnpackRow(RowWord(row, 0), shape_.nodes(), format_.precision);
   }
-  SPLATD_HD Word ShWord(uint32_t row, uint32_t word) const {
+  SPLATD_HD const Word& ShWord(uint32_t row, uint32_t word) const {
     return At<Word>(layout_.sh)[word * shape_.nodes() + row - shape_.entries];
   }
 };

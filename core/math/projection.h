@@ -12,6 +12,7 @@ namespace splatd {
 
 // The variance of the pixel filter for source splats, in square pixels.
 inline constexpr float kFilterVariance = 0.3f;
+inline constexpr float kHalfLog2E = 0.72134752f;
 
 // A false colour, from blue at 0 through green to red at 1.
 SPLATD_HD Vec3f Ramp(float t) {
@@ -29,16 +30,6 @@ struct Projected {
 // A resident page as one view sees it.
 class PageProjector {
  public:
-  // A node as it is drawn.
-  struct Shape {
-    Vec3f position;  // From the camera.
-    Covariance covariance;
-    Vec3f color;
-    float opacity;
-    float filter;      // The pixel filter's variance.
-    bool compensated;  // Whether its opacity falls as the filter spreads it.
-  };
-
   SPLATD_HD PageProjector(const DrawParams& draw, const std::byte* bytes, uint32_t page_number)
       : draw_(draw),
         page_(bytes, draw.format),
@@ -46,7 +37,14 @@ class PageProjector {
         origin_((page_.header().origin - draw.viewpoint.position).As<float>()),
         parent_origin_((page_.header().parent_origin - draw.viewpoint.position).As<float>()) {}
 
+  SPLATD_HD const DrawParams& draw() const { return draw_; }
   SPLATD_HD const ArenaPage& page() const { return page_; }
+  SPLATD_HD Vec3f origin() const { return origin_; }
+
+  SPLATD_HD bool InSlab(uint32_t depth_key) const {
+    const uint64_t order = BlendOrder(depth_key, number_);
+    return order >= draw_.slab.first && order <= draw_.slab.last;
+  }
 
   // Of an entry or an inner node. An entry's is the same, bit for bit, as in the parent page.
   SPLATD_HD float SlackOf(uint32_t row) const {
@@ -80,7 +78,17 @@ class PageProjector {
     return true;
   }
 
-  // The three steps of Project follow.
+ private:
+  // A node as it is drawn.
+  struct Shape {
+    Vec3f position;  // From the camera.
+    Covariance covariance;
+    Vec3f color;
+    float opacity;
+    float filter;      // The pixel filter's variance.
+    bool compensated;  // Whether its opacity falls as the filter spreads it.
+  };
+
   SPLATD_HD Shape ShapeOf(uint32_t row, float share) const {
     const bool merged = row < page_.shape().parents();
     const auto [position, own] = page_.RowAt(row);
@@ -98,8 +106,7 @@ class PageProjector {
     const Vec3f t = d.to_camera * shape.position;
     if (!(t.z > d.near && t.z <= d.far)) return false;
     out.depth_key = DepthKey(t.z);
-    const uint64_t order = BlendOrder(out.depth_key, number_);
-    if (order < d.slab.first || order > d.slab.last) return false;
+    if (!InSlab(out.depth_key)) return false;
 
     // The rows of the Jacobian, turned into the scene's axes.
     const float inverse_z = 1 / t.z, slope_x = t.x * inverse_z, slope_y = t.y * inverse_z;
@@ -119,7 +126,6 @@ class PageProjector {
     if (!(opacity >= kMinAlpha && determinant < kInfinity)) return false;
     log2_opacity = std::log2(Min(opacity, kMaxOpacity));
 
-    constexpr float kHalfLog2E = 0.72134752f;
     const float reach_squared = (log2_opacity - kLog2MinAlpha) * (1 / kHalfLog2E);
     const float height = yy + shape.filter;
     const float half_width = std::sqrt(reach_squared * (xx + shape.filter));
@@ -149,7 +155,6 @@ class PageProjector {
     footprint.blue_opacity = PackHalves(color.z, log2_opacity);
   }
 
- private:
   SPLATD_HD Vec3f OriginOf(uint32_t row) const {
     return row < page_.shape().entries ? parent_origin_ : origin_;
   }

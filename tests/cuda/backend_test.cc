@@ -8,8 +8,8 @@
 #include "core/image/jpeg.h"
 #include "core/image/psnr.h"
 #include "core/render/draw_setup.h"
-#include "tests/cuda/flat_scene.h"
 #include "tests/cuda/twin_passes.h"
+#include "tests/support/flat_scene.h"
 
 namespace splatd {
 namespace {

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "cuda/virtual_arena.h"
-#include "tests/cuda/flat_scene.h"
 #include "tests/cuda/twin_passes.h"
+#include "tests/support/flat_scene.h"
 
 namespace splatd {
 namespace {

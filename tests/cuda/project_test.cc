@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "core/render/draw_setup.h"
-#include "tests/cuda/flat_scene.h"
 #include "tests/cuda/twin_passes.h"
+#include "tests/support/flat_scene.h"
 
 namespace splatd {
 namespace {

@@ -6,8 +6,8 @@ splatd_library(test_daemon SOURCES daemon.cc PUBLIC splatd_test_process splatd_t
 add_dependencies(splatd_test_daemon splatd splatctl)
 # Libraries, so that they are optimised and the benchmarks can use them.
 splatd_library(test_scalar SOURCES scalar_renderer.cc splat_cloud.cc PUBLIC splatd_store)
-splatd_library(test_scenes SOURCES scenes.cc PUBLIC splatd_render splatd_test_scalar
-               PRIVATE splatd_hierarchy)
+splatd_library(test_scenes SOURCES flat_scene.cc scenes.cc PUBLIC splatd_render splatd_test_scalar
+               PRIVATE splatd_hierarchy splatd_test_support)
 splatd_library(test_driver SOURCES backends.cc driver.cc
                PUBLIC splatd_image splatd_render PRIVATE splatd_cpu)
 if(TARGET splatd_cuda)

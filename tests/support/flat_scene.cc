@@ -1,4 +1,4 @@
-#include "tests/cuda/flat_scene.h"
+#include "tests/support/flat_scene.h"
 
 #include <memory>
 #include <utility>
