@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "client/splatctl/commands.h"
+#include "client/splatctl/output.h"
 #include "core/cli/allocator.h"
 
 namespace splatd {
@@ -68,7 +69,7 @@ int Main(int argc, char** argv) {
     status = absl::DataLossError("could not write to standard output");
   }
   if (status.ok()) return 0;
-  absl::FPrintF(stderr, "splatctl: %s\n", status.message());
+  absl::FPrintF(stderr, "splatctl: %s\n", Printable(std::string(status.message())));
   return 1;
 }
 

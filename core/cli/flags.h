@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <initializer_list>
 #include <limits>
@@ -60,6 +61,10 @@ class Flags {
   template <typename T>
   Flag Text(const std::string& names, T* value, const std::string& help) {
     const auto parse = [value](const std::string& text) {
+      // As from a variable that is not set, which must not pass for leaving the flag out.
+      if (text.empty() && std::is_same_v<T, std::filesystem::path>) {
+        return absl::InvalidArgumentError("the path is empty");
+      }
       if constexpr (std::is_assignable_v<T&, std::string>) {
         *value = text;
       } else {

@@ -7,7 +7,6 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "core/importers/io/input.h"
 #include "core/importers/open.h"
 
 namespace splatd {
@@ -25,10 +24,9 @@ absl::StatusOr<fs::path> DefaultCacheFolder() {
   return absl::FailedPreconditionError("HOME is not set, so set cache_folder in the config file");
 }
 
-// A damaged one counts too, so that its own error is the one reported.
-bool IsSceneFile(const fs::path& path) {
-  const absl::StatusOr<Input> input = Input::Open(path);
-  return path.extension() == ".gsh" || (input.ok() && input->Head(4).value_or("") == "\x89GSH");
+bool CanBeServed(const fs::path& path) {
+  const absl::StatusOr<std::shared_ptr<const SceneFile>> scene = SceneFile::Open(path);
+  return scene.ok() && (*scene)->ReadPage((*scene)->info().root).ok();
 }
 
 std::string Digest(const std::string& text) {
@@ -78,9 +76,10 @@ absl::StatusOr<CachedScene> FindOrBuildScene(const fs::path& source, const fs::p
   const std::string prefix =
       absl::StrCat(canonical.stem().string().substr(0, 64), "-", Digest(canonical), "-");
   const fs::path path = cache / (prefix + stamp + ".gsh");
-  if (SceneFile::Open(path).ok()) return CachedScene{path};
+  if (CanBeServed(path)) return CachedScene{path};
 
-  fs::create_directories(cache, error);
+  // Its builds must be no easier to read than their sources.
+  if (fs::create_directories(cache, error)) fs::permissions(cache, fs::perms::owner_all, error);
   if (error) return absl::ErrnoToStatus(error.value(), "cannot make the cache " + cache.string());
   ASSIGN_OR_RETURN(const std::unique_ptr<SplatSource> splats, OpenSources({&source, 1}, import));
   RETURN_IF_ERROR(BuildScene(*splats, path, options).status());

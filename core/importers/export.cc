@@ -1,20 +1,19 @@
 #include "core/importers/export.h"
 
-#include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_format.h>
-#include <unistd.h>
 
-#include <cerrno>
-#include <cstdio>
 #include <map>
 #include <queue>
 
+#include "core/store/new_file.h"
 #include "core/store/page.h"
 
 namespace splatd {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr char kOwnComment[] = "comment Exported by splatd";
 
 // Nodes whose error is above `error` open, which leaves `splats` of them drawn.
 struct ErrorCut {
@@ -65,7 +64,7 @@ absl::StatusOr<ErrorCut> FindCut(const SceneFile& scene, uint64_t max_splats) {
 class PlyWriter {
  public:
   PlyWriter(const SceneFile& scene, const ExportOptions& options, ErrorCut cut, bool doubles,
-            std::FILE* file)
+            NewFile& file)
       : scene_(scene), options_(options), cut_(cut), doubles_(doubles), file_(file) {}
 
   absl::Status Write() {
@@ -82,9 +81,8 @@ class PlyWriter {
         const bool opens = i < page.entries + page.inner && row.error > cut_.error;
         if (reached && !opens) AddRow(page, i);
       }
-      if (std::fwrite(bytes_.data(), 1, bytes_.size(), file_) != bytes_.size()) {
-        return absl::ErrnoToStatus(errno, "cannot write the PLY");
-      }
+      RETURN_IF_ERROR(file_.Write(offset_, std::as_bytes(std::span(bytes_))));
+      offset_ += bytes_.size();
       bytes_.clear();
       if (options_.on_progress) options_.on_progress(written_, cut_.splats);
     }
@@ -98,9 +96,10 @@ class PlyWriter {
   void AddHeader() {
     const SceneInfo& info = scene_.info();
     bytes_ = absl::StrFormat(
-        "ply\nformat binary_little_endian 1.0\ncomment Exported by splatd\n"
+        "ply\nformat binary_little_endian 1.0\n%s\n"
         "comment Vertical axis: %.9g %.9g %.9g\ncomment SplatRenderMode: %s\nelement vertex %d\n",
-        info.up.x, info.up.y, info.up.z, info.antialiased ? "mip" : "default", cut_.splats);
+        kOwnComment, info.up.x, info.up.y, info.up.z, info.antialiased ? "mip" : "default",
+        cut_.splats);
     for (const char* axis : {"x", "y", "z"}) {
       absl::StrAppend(&bytes_, doubles_ ? "property double " : "property float ", axis, "\n");
     }
@@ -144,9 +143,9 @@ class PlyWriter {
   const int sh_values_ = ShValues(scene_.info().format.sh_degree);
   const ErrorCut cut_;
   const bool doubles_;
-  std::FILE* const file_;
+  NewFile& file_;
   std::string bytes_;
-  uint64_t written_ = 0;
+  uint64_t offset_ = 0, written_ = 0;
 };
 
 bool WritesDoubles(const SceneInfo& info, const ExportOptions& options) {
@@ -158,16 +157,21 @@ bool WritesDoubles(const SceneInfo& info, const ExportOptions& options) {
              : options.positions == ExportPositions::kDouble;
 }
 
+// An export is rounded, so it must not take the place of the capture that it was built from.
+absl::Status CheckReplaceable(const fs::path& output) {
+  const std::string head = HeadOf(output, 128);
+  const bool capture = head.starts_with("ply") && head.find(kOwnComment) == std::string::npos;
+  if (!capture && (head.empty() || !IsSceneFile(output))) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      output.string(), " is ", capture ? "a PLY that splatd did not write" : "a scene file",
+      ", so it is not replaced; name another output"));
+}
+
 }  // namespace
 
 absl::StatusOr<ExportReport> ExportPly(const SceneFile& scene, const fs::path& output,
                                        const ExportOptions& options) {
-  std::error_code error;
-  if (fs::equivalent(scene.name(), output, error) ||
-      (fs::exists(output, error) && !fs::is_regular_file(output, error))) {
-    return absl::InvalidArgumentError(
-        output.string() + ": is the scene itself, or not a regular file; name another output");
-  }
+  RETURN_IF_ERROR(CheckReplaceable(output));
   ASSIGN_OR_RETURN(const ErrorCut cut, FindCut(scene, options.max_splats));
   if (cut.splats > options.max_splats) {
     return absl::InvalidArgumentError(
@@ -175,18 +179,9 @@ absl::StatusOr<ExportReport> ExportPly(const SceneFile& scene, const fs::path& o
   }
   const bool doubles = WritesDoubles(scene.info(), options);
 
-  const fs::path temporary = absl::StrCat(output.string(), ".", getpid(), ".tmp");
-  std::FILE* file = std::fopen(temporary.c_str(), "wb");
-  if (file == nullptr) return absl::ErrnoToStatus(errno, "cannot create " + output.string());
-  const absl::Cleanup tidy = [&] {
-    std::fclose(file);
-    fs::remove(temporary, error);
-  };
-  RETURN_IF_ERROR(PlyWriter(scene, options, cut, doubles, file).Write());
-  if (std::fflush(file) != 0 || fsync(fileno(file)) != 0 ||
-      std::rename(temporary.c_str(), output.c_str()) != 0) {
-    return absl::ErrnoToStatus(errno, "cannot write " + output.string());
-  }
+  ASSIGN_OR_RETURN(const std::unique_ptr<NewFile> file, NewFile::Create(output));
+  RETURN_IF_ERROR(PlyWriter(scene, options, cut, doubles, *file).Write());
+  RETURN_IF_ERROR(file->Commit());
   return ExportReport{cut.splats, doubles};
 }
 

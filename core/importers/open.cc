@@ -94,7 +94,7 @@ void Override(Survey& survey, std::optional<T> Part::* field, const std::optiona
 // What the first input to say anything says, or else the convention of the first's format.
 Vec3d SceneUp(const Survey& survey, const ImportOptions& options) {
   const Part& first = survey.parts.front();
-  if (options.up) return first.ToSceneAxes() * *options.up;
+  if (options.up) return Normalize(first.placement.linear * first.ToSceneAxes() * *options.up);
   if (survey.up) return *survey.up;
   for (const Part& part : survey.parts) {
     if (part.up) return Normalize(part.placement.linear * part.ToSceneAxes() * *part.up);

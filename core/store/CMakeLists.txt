@@ -1,3 +1,3 @@
 splatd_library(store
-  SOURCES file.cc page.cc page_cache.cc scene_file.cc scene_header.cc scene_writer.cc
+  SOURCES file.cc new_file.cc page.cc page_cache.cc scene_file.cc scene_header.cc scene_writer.cc
   PRIVATE PkgConfig::libxxhash)

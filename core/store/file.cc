@@ -68,4 +68,11 @@ absl::StatusOr<std::unique_ptr<File>> OpenFile(const std::filesystem::path& path
   return file;
 }
 
+std::string HeadOf(const std::filesystem::path& path, size_t size) {
+  const absl::StatusOr<std::unique_ptr<File>> file = OpenFile(path);
+  if (!file.ok()) return "";
+  std::string head(Min<uint64_t>(size, (*file)->size()), '\0');
+  return (*file)->Read(0, std::as_writable_bytes(std::span(head))).ok() ? head : "";
+}
+
 }  // namespace splatd

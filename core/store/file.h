@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "core/status.h"
 
@@ -27,5 +28,8 @@ enum class OsCache { kUse, kBypass };
 
 absl::StatusOr<std::unique_ptr<File>> OpenFile(const std::filesystem::path& path,
                                                OsCache cache = OsCache::kUse);
+
+// The first `size` bytes of a file or all of a shorter one, or nothing if it cannot be read.
+std::string HeadOf(const std::filesystem::path& path, size_t size);
 
 }  // namespace splatd

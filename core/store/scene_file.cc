@@ -30,6 +30,10 @@ std::string SceneInfo::ContentHash() const {
   return absl::StrFormat("%016x", XXH3_64bits(header.data(), header.size()));
 }
 
+bool IsSceneFile(const std::filesystem::path& path) {
+  return path.extension() == ".gsh" || HeadOf(path, 4) == "\x89GSH";
+}
+
 absl::StatusOr<std::shared_ptr<const SceneFile>> SceneFile::Open(const std::filesystem::path& path,
                                                                  OsCache cache) {
   ASSIGN_OR_RETURN(std::unique_ptr<File> file, OpenFile(path, cache));

@@ -32,6 +32,9 @@ struct SceneInfo {
   std::string ContentHash() const;
 };
 
+// By its name or its first bytes, so a damaged one counts too.
+bool IsSceneFile(const std::filesystem::path& path);
+
 // Thread-safe. Opening reads only the header, whatever the scene's size.
 class SceneFile {
  public:

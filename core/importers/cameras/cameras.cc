@@ -1,6 +1,7 @@
 #include "core/importers/cameras/cameras.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_format.h>
 
 #include <map>
@@ -18,9 +19,10 @@ namespace fs = std::filesystem;
 absl::StatusOr<fs::path> FindCameraFile(const fs::path& path) {
   std::error_code error;
   if (!fs::is_directory(path, error)) return path;
-  for (const char* name : {"cameras.json", "images.bin", "images.txt", "sparse/0/images.bin",
-                           "sparse/0/images.txt", "sparse/images.bin", "sparse/images.txt",
-                           "transforms.json", "camera_path.json", "transforms_train.json"}) {
+  for (const char* name :
+       {"cameras.json", "images.bin", "images.txt", "sparse/0/images.bin", "sparse/0/images.txt",
+        "sparse/images.bin", "sparse/images.txt", "0/images.bin", "0/images.txt", "transforms.json",
+        "camera_path.json", "transforms_train.json"}) {
     if (fs::exists(path / name, error)) return path / name;
   }
   return absl::NotFoundError(absl::StrCat(
@@ -33,12 +35,16 @@ absl::StatusOr<RawCameras> ReadCameraFile(const Input& input) {
   // Only their names tell the files of a COLMAP model apart.
   const fs::path stem = input.path().stem(), extension = input.path().extension();
   const bool binary = extension == ".bin";
+  if (!binary && (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff"))) {
+    return absl::InvalidArgumentError("text in UTF-16; save it as UTF-8");
+  }
   const size_t start = head.find_first_not_of(" \t\r\n\xef\xbb\xbf");
   const bool json = !binary && start != std::string::npos && (head[start] | 0x20) == '{';  // Or [.
-  if (json || !(binary || extension == ".txt")) return ReadJsonCameras(input);
+  if (json || !(binary || absl::EqualsIgnoreCase(extension.string(), ".txt")))
+    return ReadJsonCameras(input);
   if (stem != "cameras" && stem != "images" && stem != "points3D") {
     return absl::InvalidArgumentError(
-        "neither JSON nor the cameras or images file of a COLMAP model");
+        "neither JSON nor part of a COLMAP model, whose files are named cameras and images");
   }
   const fs::path folder = input.path().parent_path();
   ASSIGN_OR_RETURN(const Input cameras, Input::Open(folder / ("cameras" + extension.string())));

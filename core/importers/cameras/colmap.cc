@@ -112,9 +112,8 @@ absl::Status ReadTextPhotographs(const Input& input, std::vector<Photograph>& ph
   bool points_may_follow = false;
   return ForEachLine(input, [&](const Words& words) -> absl::Status {
     // An image's line of points is known by its form, since people empty it or take it out.
-    int64_t point_id = 0;
     if (std::exchange(points_may_follow, false) && words.size() % 3 == 0 &&
-        absl::SimpleAtoi(words.back(), &point_id)) {
+        ParseNumbers(std::span(words).first(std::min<size_t>(words.size(), 12))).ok()) {
       return absl::OkStatus();
     }
     if (words.size() < 10) {

@@ -3,6 +3,8 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_format.h>
 
+#include <algorithm>
+#include <array>
 #include <numbers>
 #include <set>
 
@@ -15,6 +17,9 @@ namespace {
 
 // Of the synthetic NeRF scenes, whose files state no size.
 constexpr int kBlenderImageSide = 800;
+// The name of each camera model that is a pinhole but for its distortion has one of these.
+constexpr std::array kPerspectiveWords = {"pinhole", "perspective", "radial",
+                                          "opencv",  "fisheye",     "fov"};
 
 // From a camera-to-world matrix whose camera axes are right, up, back.
 void SetPoseFromRub(const Affine& pose, Camera& camera) {
@@ -89,9 +94,12 @@ bool ReadLens(const Json& frame, const Json& file, Camera& camera) {
   camera.width = sized ? ImageSide(field("w").Number()) : kBlenderImageSide;
   camera.height = sized ? ImageSide(field("h").Number()) : kBlenderImageSide;
   const auto focal = [&](const char* length, const char* angle, int pixels) {
-    return field(length).present() || !field(angle).present()
-               ? field(length).Number()
-               : FocalLength(pixels, field(angle).Number());
+    if (field(length).present() || !field(angle).present()) return field(length).Number();
+    const double radians = field(angle).Number();
+    if (!(radians > 0 && radians < std::numbers::pi)) {
+      field(angle).Refuse("should be in radians, within 0 to pi").IgnoreError();
+    }
+    return FocalLength(pixels, radians);
   };
   camera.fx = focal("fl_x", "camera_angle_x", camera.width);
   camera.fy = field("fl_y").Or(field("camera_angle_y")).present()
@@ -101,10 +109,14 @@ bool ReadLens(const Json& frame, const Json& file, Camera& camera) {
   camera.cy = field("cy").Number(camera.height / 2.0);
 
   const std::string model = Keyword(field("camera_model"), "pinhole");
-  if (model == "equirectangular") {
-    field("camera_model").Refuse("is a panorama, but splatd draws only perspective").IgnoreError();
+  const auto mentions = [&](const char* word) { return model.find(word) != std::string::npos; };
+  if (std::ranges::none_of(kPerspectiveWords, mentions)) {
+    field("camera_model")
+        .Refuse("is " + Quoted(model) + ", but splatd draws only perspective, and not a panorama")
+        .IgnoreError();
   }
-  bool distorted = model.find("fisheye") != std::string::npos || field("is_fisheye").Bool(false);
+  bool distorted = mentions("fisheye") || field("is_fisheye").Bool(false);
+  for (const Json& term : field("distortion_params").Items()) distorted |= term.Number() != 0;
   for (const char* key : {"k1", "k2", "k3", "k4", "p1", "p2"}) {
     distorted |= field(key).Number(0) != 0;
   }

@@ -56,7 +56,8 @@ struct Part {
 
 // What reading the headers of a scene's inputs has found.
 struct Survey {
-  uint64_t memory = 0;  // The most that a decoder may take.
+  uint64_t memory = 0;          // The most that a decoder may take.
+  uint64_t embedded_bytes = 0;  // Of the buffers that were decoded from glTF text, and are kept.
   std::vector<Part> parts;
   std::vector<std::filesystem::path> files;  // Every file that the scene depends on.
   std::vector<std::string> warnings;
@@ -71,6 +72,7 @@ struct Survey {
   uint64_t max_json_bytes() const { return memory / 6; }
 };
 
+inline constexpr char kMoreMemoryHint[] = "; run `splatctl build` with a larger --memory";
 inline constexpr char kFlatSplatsWarning[] =
     "2DGS discs are drawn as flat Gaussians, which is close to their own renderer but not the same";
 inline constexpr char kHighShWarning[] = "spherical harmonics above degree 3 are left out";

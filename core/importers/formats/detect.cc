@@ -110,7 +110,7 @@ absl::Status SurveyFile(const Input& input, Survey& survey, bool in_manifest) {
 absl::Status SurveyPath(const std::filesystem::path& path, Survey& survey, bool in_manifest) {
   std::vector<std::filesystem::path> files = {path};
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
-    ASSIGN_OR_RETURN(files, FindScene(path));
+    ASSIGN_OR_RETURN(files, FindScene(path, survey));
   }
   for (const std::filesystem::path& file : files) {
     ASSIGN_OR_RETURN(const Input input, survey.Open(file));

@@ -5,6 +5,8 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "core/importers/formats/formats.h"
 
@@ -49,14 +51,34 @@ std::optional<uint64_t> NumberAfter(const fs::path& path,
   return number;
 }
 
-// Of a trainer's checkpoints, keeps only the last.
-void DropEarlierCheckpoints(Paths& paths) {
-  const auto step = [](const fs::path& path) {
-    return NumberAfter(path, {"iteration", "point_cloud", "export", "splat"});
-  };
-  std::optional<uint64_t> last;
-  for (const fs::path& path : paths) last = std::max(last, step(path));
-  std::erase_if(paths, [&](const fs::path& path) { return step(path) && step(path) < last; });
+std::optional<uint64_t> CheckpointStep(const fs::path& path) {
+  return NumberAfter(path, {"iteration", "point_cloud", "export", "splat"});
+}
+
+bool IsPiece(const fs::path& path) {
+  return NumberAfter(path, {"part", "chunk", "tile", "block"}).has_value();
+}
+
+// The entries of a folder, each with the files of the scene in it, if any.
+using Holders = std::map<fs::path, Paths>;
+
+// Of a trainer's checkpoints, keeps only the last that holds a scene.
+void DropEarlierCheckpoints(Holders& holders, Survey& survey) {
+  std::optional<uint64_t> last, taken;
+  for (const auto& [entry, files] : holders) {
+    last = std::max(last, CheckpointStep(entry));
+    if (!files.empty()) taken = std::max(taken, CheckpointStep(entry));
+  }
+  const size_t dropped = std::erase_if(holders, [&](const auto& holder) {
+    return CheckpointStep(holder.first) && CheckpointStep(holder.first) != taken;
+  });
+  for (const auto& [entry, files] : holders) {
+    const bool obvious = taken == last && NumberAfter(entry, {"iteration"});
+    if (dropped == 0 || !CheckpointStep(entry) || obvious) continue;
+    survey.warnings.push_back(absl::StrCat(
+        entry.string(), ": taken as the last checkpoint that holds a scene, leaving out ", dropped,
+        " more; if they are parts of one scene, name them all"));
+  }
 }
 
 absl::Status RefuseSeveral(const fs::path& folder, const Paths& scenes) {
@@ -70,12 +92,34 @@ absl::Status RefuseSeveral(const fs::path& folder, const Paths& scenes) {
       scenes.size() > kMaxShown ? ", ..." : "", "); name one, or all that make up one scene"));
 }
 
-absl::StatusOr<Paths> FindSceneWithin(const fs::path& folder, int depth) {
+// Several holders make one scene only if they are all pieces, each there once and none empty.
+absl::StatusOr<Paths> JoinHolders(const fs::path& folder, const Holders& holders) {
+  Paths scenes;
+  size_t held = 0;
+  std::set<std::string> pieces;
+  for (const auto& [entry, files] : holders) {
+    if (files.empty()) continue;
+    scenes.insert(scenes.end(), files.begin(), files.end());
+    ++held;
+    if (IsPiece(entry)) pieces.insert(Lower(entry.stem()));
+  }
+  if (held > 1 && pieces.size() < held) return RefuseSeveral(folder, scenes);
+  for (const auto& [entry, files] : holders) {
+    if (pieces.empty() || !files.empty() || !IsPiece(entry)) continue;
+    return absl::NotFoundError(entry.string() +
+                               ": holds no scene, though the parts beside it do; to build without "
+                               "it, name the others");
+  }
+  return scenes;
+}
+
+absl::StatusOr<Paths> FindSceneWithin(const fs::path& folder, int depth, Survey& survey) {
   Paths files, folders;
   std::error_code error, ignored;
-  for (fs::directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error);
-       !error && entry != fs::directory_iterator(); entry.increment(error)) {
-    if (entry->path().filename().string().starts_with('.')) continue;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (name.starts_with('.') || name == "lost+found") continue;
     (entry->is_directory(ignored) ? folders : files).push_back(entry->path());
   }
   if (error) return absl::ErrnoToStatus(error.value(), folder.string());
@@ -88,28 +132,23 @@ absl::StatusOr<Paths> FindSceneWithin(const fs::path& folder, int depth) {
     }
   }
 
-  std::erase_if(files, [](const fs::path& file) { return !IsSceneFileName(file); });
-  Paths& entries = files.empty() && depth < kMaxFolderDepth ? folders : files;
-  std::ranges::sort(entries);
-  DropEarlierCheckpoints(entries);
-  Paths scenes;
-  size_t holders = 0, pieces = 0;
-  for (const fs::path& entry : entries) {
-    ASSIGN_OR_RETURN(const Paths found,
-                     files.empty() ? FindSceneWithin(entry, depth + 1) : Paths{entry});
-    if (found.empty()) continue;
-    scenes.insert(scenes.end(), found.begin(), found.end());
-    ++holders;
-    pieces += NumberAfter(entry, {"part", "chunk", "tile", "block"}).has_value();
+  Holders holders;
+  for (const fs::path& file : files) {
+    if (IsSceneFileName(file)) holders[file] = {file};
   }
-  if (holders > 1 && pieces < holders) return RefuseSeveral(folder, scenes);
-  return scenes;
+  if (holders.empty() && depth < kMaxFolderDepth) {
+    for (const fs::path& below : folders) {
+      ASSIGN_OR_RETURN(holders[below], FindSceneWithin(below, depth + 1, survey));
+    }
+  }
+  DropEarlierCheckpoints(holders, survey);
+  return JoinHolders(folder, holders);
 }
 
 }  // namespace
 
-absl::StatusOr<Paths> FindScene(const fs::path& folder) {
-  ASSIGN_OR_RETURN(Paths scene, FindSceneWithin(folder, 0));
+absl::StatusOr<Paths> FindScene(const fs::path& folder, Survey& survey) {
+  ASSIGN_OR_RETURN(Paths scene, FindSceneWithin(folder, 0, survey));
   if (!scene.empty()) return scene;
   return absl::NotFoundError(absl::StrCat(
       folder.string(),

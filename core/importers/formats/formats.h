@@ -16,7 +16,8 @@ absl::Status SurveyPath(const std::filesystem::path& path, Survey& survey,
                         bool in_manifest = false);
 
 // The files of the scene in a folder.
-absl::StatusOr<std::vector<std::filesystem::path>> FindScene(const std::filesystem::path& folder);
+absl::StatusOr<std::vector<std::filesystem::path>> FindScene(const std::filesystem::path& folder,
+                                                             Survey& survey);
 
 absl::Status SurveyPly(const Input& input, Survey& survey);
 absl::Status SurveyCompressedPly(const PlyFile& ply, Survey& survey);

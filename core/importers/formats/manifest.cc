@@ -12,21 +12,15 @@ Affine ReadPlacement(const Json& entry) {
     if (rotation.present() || translation.present() || entry["scale"].present()) {
       matrix.Refuse("cannot be given with a rotation, a scale or a translation").IgnoreError();
     }
-    for (int i = 0; i < 4; ++i) {
-      const Json last_row = matrix.At(0).is_array() ? matrix.At(3).At(i) : matrix.At(12 + i);
-      if (last_row.Number(i == 3) != (i == 3)) {
-        matrix.Refuse("should end in 0, 0, 0, 1: it is written row by row").IgnoreError();
-      }
-    }
     return Affine::FromRows(matrix.Matrix(4));
   }
   const double scale = entry["scale"].Number(1);
   if (scale <= 0) entry["scale"].Refuse("should be above 0").IgnoreError();
   Affine placement = {Diagonal({scale, scale, scale})};
   if (rotation.present()) {
-    const Mat3d turn = RotationMatrix(rotation.At(0).Number(0), rotation.At(1).Number(0),
-                                      rotation.At(2).Number(0), rotation.At(3).Number(0));
-    if (rotation.size() != 4 || !std::isfinite(Determinant(turn))) {
+    const auto part = [&](int i) { return rotation.size() == 4 ? rotation.At(i).Number() : 0; };
+    const Mat3d turn = RotationMatrix(part(0), part(1), part(2), part(3));
+    if (!std::isfinite(Determinant(turn))) {
       rotation.Refuse("should be a quaternion [w, x, y, z] that is not zero").IgnoreError();
     }
     placement.linear = turn * placement.linear;

@@ -32,6 +32,11 @@ class PlyDecoder : public Decoder {
   }
 
   std::optional<std::string> Remark() const override {
+    if (rows_.Surplus() > 0) {
+      return absl::StrCat(rows_.Surplus(),
+                          " bytes follow its last row, and are left out: the header's count is too "
+                          "low, or the file was damaged by being copied as text");
+    }
     if (!could_be_activated_ || !any_scale_) return std::nullopt;
     return "every opacity is within 0 to 1 and no scale is negative, so they look already "
            "activated; they were read as logits and logarithms, as PLY has them, and the scene may "

@@ -150,6 +150,7 @@ PlyRows::PlyRows(const PlyFile& file, const PlyElement& element, Input rows)
     : reader_(std::move(rows)),
       encoding_(file.encoding),
       element_(element),
+      ends_file_(&element == &file.elements.back()),
       all_floats_(encoding_ == PlyEncoding::kLittleEndian &&
                   std::ranges::all_of(element.properties,
                                       [](const PlyProperty& property) {
@@ -193,6 +194,11 @@ absl::StatusOr<const double*> PlyRows::Next() {
   if (status.ok()) return row_.data();
   return Annotate(status, absl::StrCat("row ", rows_read_, " of ", element_.count, " of ",
                                        Quoted(element_.name)));
+}
+
+uint64_t PlyRows::Surplus() const {
+  const uint64_t bytes = reader_.remaining();
+  return ends_file_ && bytes >= LeastRowBytes(element_, encoding_) ? bytes : 0;
 }
 
 absl::Status PlyRows::NextText() {

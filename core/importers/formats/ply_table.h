@@ -57,6 +57,8 @@ class PlyRows {
 
   // A number for each property, valid until the next call. A list gives its length.
   absl::StatusOr<const double*> Next();
+  // After the last row: the bytes that the header does not account for, if they could hold a row.
+  uint64_t Surplus() const;
 
  private:
   PlyRows(const PlyFile& file, const PlyElement& element, Input rows);
@@ -67,6 +69,7 @@ class PlyRows {
   ByteReader reader_;
   PlyEncoding encoding_;
   PlyElement element_;
+  bool ends_file_;
   bool all_floats_;  // Little-endian, as nearly every file is.
   uint64_t rows_read_ = 0;
   std::vector<double> row_;

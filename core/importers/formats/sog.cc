@@ -129,7 +129,7 @@ absl::Status MeasureImages(const SogFiles& files, SogLayout& layout, Survey& sur
   if (decoded + scratch > survey.memory) {
     return absl::ResourceExhaustedError(absl::StrCat(
         "a SOG is decoded whole, and this one takes ", FormatByteSize(decoded + scratch),
-        ", but inputs have ", FormatByteSize(survey.memory), "; raise --memory"));
+        ", but inputs have ", FormatByteSize(survey.memory), kMoreMemoryHint));
   }
   if (layout.images.size() <= kCentroids) return absl::OkStatus();
 

@@ -7,6 +7,8 @@
 #include <fstream>
 #include <system_error>
 
+#include "core/importers/io/json.h"
+
 namespace splatd {
 namespace {
 
@@ -118,8 +120,9 @@ absl::Status CheckLineEnding(std::string_view line) {
 
 std::string Quoted(std::string_view text) {
   constexpr size_t kMaxShown = 80;
-  return absl::StrCat("'", absl::CHexEscape(ToAbsl(text.substr(0, kMaxShown))),
-                      text.size() > kMaxShown ? "...'" : "'");
+  const std::string shown(text.substr(0, kMaxShown));
+  const auto escape = ValidUtf8(shown) == shown ? absl::Utf8SafeCHexEscape : absl::CHexEscape;
+  return absl::StrCat("'", escape(shown), text.size() > kMaxShown ? "...'" : "'");
 }
 
 }  // namespace splatd

@@ -23,6 +23,13 @@ absl::StatusOr<Json> Json::Parse(const Input& input, uint64_t max_bytes) {
                                                      FormatByteSize(max_bytes)));
   }
   ASSIGN_OR_RETURN(const std::string text, input.Head(input.size()));
+  // A value takes far more memory than its text, and each but the first follows one of these.
+  const uint64_t values =
+      std::ranges::count_if(text, [](char c) { return c == ',' || c == '[' || c == '{'; });
+  if (values > max_bytes / kBytesPerValue) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "holds about ", values, " JSON values, and the limit is ", max_bytes / kBytesPerValue));
+  }
   auto document = std::make_shared<Document>();
   try {
     document->root = nlohmann::json::parse(text, nullptr, true, /*ignore_comments=*/true);
@@ -117,10 +124,15 @@ std::vector<double> Json::Matrix(size_t columns) const {
   const std::string kind = absl::StrCat("a matrix of ", columns, " columns");
   Expect(size() == 3 * per_row || size() == columns * per_row, kind);
   std::vector<double> numbers;
-  for (size_t row = 0; row < 3; ++row) {
+  for (size_t row = 0; row < (size() == 4 * per_row && columns == 4 ? 4 : 3); ++row) {
     if (nested) Expect(At(row).size() == columns, kind);
     for (size_t i = 0; i < columns; ++i) {
-      numbers.push_back((nested ? At(row).At(i) : At(row * columns + i)).Number());
+      const double number = (nested ? At(row).At(i) : At(row * columns + i)).Number();
+      if (row < 3) {
+        numbers.push_back(number);
+      } else if (std::fabs(number - (i == 3 ? 1 : 0)) > 1e-4) {
+        Refuse("should end in 0, 0, 0, 1: it is written row by row").IgnoreError();
+      }
     }
   }
   return numbers;

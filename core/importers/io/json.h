@@ -24,6 +24,8 @@ namespace splatd {
 class Json {
  public:
   static constexpr uint64_t kMaxBytes = 64 * kMiB;
+  // A document may have one value for each so many bytes of its limit.
+  static constexpr uint64_t kBytesPerValue = 16;
 
   static absl::StatusOr<Json> Parse(const Input& input, uint64_t max_bytes = kMaxBytes);
 
@@ -53,7 +55,7 @@ class Json {
   bool Bool(bool if_absent) const;
   Vec3d Vector() const;
   // The first three rows of a matrix of `columns` columns and three or four rows, written row by
-  // row, either flat or as a list of rows.
+  // row, either flat or as a list of rows. A fourth must be 0, 0, 0, 1.
   std::vector<double> Matrix(size_t columns) const;
 
  private:

@@ -92,8 +92,13 @@ TEST_F(BadInputTest, BoastsAreRefusedInLittleMemory) {
 
 TEST_F(BadInputTest, WhatCannotStreamMustFitTheMemoryLimit) {
   const std::string sog = ZipBytes(SogFolder(RandomBatch(2000, 0), 2), false);
-  EXPECT_THAT(ImportBytes(sog, {.memory = 32 * kKiB}), IsRefusedAs("raise --memory"));
+  EXPECT_THAT(ImportBytes(sog, {.memory = 32 * kKiB}), IsRefusedAs("a larger --memory"));
   EXPECT_OK(ImportBytes(sog, {.memory = 64 * kKiB}));
+}
+
+TEST_F(BadInputTest, JsonOfTinyValuesIsRefusedBeforeItIsParsed) {
+  EXPECT_THAT(ImportBytes(std::string(100'000, '['), {.memory = kMiB}),
+              IsRefusedAs("about 100000 JSON values"));
 }
 
 TEST_F(BadInputTest, OtherThingsAreNamed) {

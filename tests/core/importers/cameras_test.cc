@@ -117,6 +117,28 @@ TEST_F(CamerasTest, MistakesAreNamed) {
               IsRefusedAs("CR alone"));
 }
 
+TEST_F(CamerasTest, WhatWouldGiveAnotherPictureIsRefusedOrWarnedOf) {
+  const auto load = [&](const std::string& keys, const char* pose = "[1,0,0,0, 0,1,0,0, 0,0,1,0]") {
+    return Load({{"c", absl::StrCat(R"({"w":8,"h":6,)", keys, R"(,"frames":[{"transform_matrix":)",
+                                    pose, "}]}")}});
+  };
+  EXPECT_THAT(load(R"("fl_x":3)", "[[1,0,0,0],[0,1,0,0],[0,0,1,0],[1,2,3,1]]"),
+              IsRefusedAs("row by row"));
+  EXPECT_THAT(load(R"("camera_angle_x":40)"), IsRefusedAs("in radians"));
+  EXPECT_THAT(load(R"("fl_x":3,"camera_model":"ORTHOPHOTO")"), IsRefusedAs("only perspective"));
+  EXPECT_THAT(load(R"("fl_x":3,"distortion_params":[0,0.1])")->warnings,
+              ElementsAre(HasSubstr("distortion")));
+  EXPECT_THAT(Load({{"c", std::string("\xff\xfe[\0", 4)}}), IsRefusedAs("UTF-16"));
+}
+
+TEST_F(CamerasTest, AnImageIsNotTakenForALineOfPoints) {
+  WriteFiles(folder_ / "0",
+             {{"cameras.txt", "1 PINHOLE 8 6 3 3 4 3"},
+              {"images.txt", "1 1 0 0 0 0 0 0 1 my photo 1\n\n2 1 0 0 0 0 0 0 1 my photo 2\n\n"}});
+  ASSERT_OK_AND_ASSIGN(const CameraSet set, LoadCameras(folder_.path()));
+  EXPECT_EQ(set.cameras.size(), 2);
+}
+
 TEST(OrbitTest, CirclesTheBulkUprightAndSeesItWhole) {
   const Boxd bulk = {{10, 20, 30}, {14, 23, 32}};
   for (const Vec3d up : {Vec3d{0, -1, 0}, {0, 0, 1}, {0.6, 0, -0.8}}) {

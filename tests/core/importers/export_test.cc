@@ -70,7 +70,10 @@ TEST_F(ExportTest, ACutComesCloseToItsLimitAndKeepsTheScenesCentreOfMass) {
 
 TEST_F(ExportTest, AFailureLosesNothing) {
   ASSERT_OK(Build(RandomBatch(50, 0)));
-  EXPECT_THAT(Export({}, "a.gsh"), IsRefusedAs("is the scene itself"));
+  EXPECT_THAT(Export({}, "a.gsh"), IsRefusedAs("is a scene file"));
+  EXPECT_THAT(Export({}, "in.ply"), IsRefusedAs("a PLY that splatd did not write"));
+  ASSERT_OK(Export());
+  ASSERT_OK(Export());
   std::string scene = ReadTestFile(folder_ / "a.gsh");
   scene[scene.size() - 100] ^= 1;
   WriteFiles(folder_.path(), {{"a.gsh", scene}, {"out.ply", "kept"}});
@@ -100,6 +103,11 @@ TEST_F(BuildCacheTest, ABuildIsReusedUntilAFileOfItsSourceChanges) {
 
   fs::resize_file(changed.path, 100);
   EXPECT_TRUE(FindOrBuildScene(source, cache)->built);
+  std::string damaged = ReadTestFile(changed.path);
+  damaged.back() ^= 1;
+  WriteTestFile(changed.path, damaged);
+  EXPECT_TRUE(FindOrBuildScene(source, cache)->built);
+  EXPECT_EQ(fs::status(cache).permissions(), fs::perms::owner_all);
   WriteTestFile(folder_ / "a.ply", "ply\n");
   EXPECT_THAT(FindOrBuildScene(source, cache), IsRefusedAs("a.ply: cut short"));
 }

@@ -122,6 +122,14 @@ TEST_F(FormatTest, GltfWithEachKindOfBuffer) {
   }
 }
 
+TEST_F(FormatTest, EmbeddedBuffersShareTheMemoryLimit) {
+  const SplatBatch batch = RandomBatch(200, 0);
+  const std::string uri = "data:;base64," + absl::Base64Escape(GltfOf(batch).buffer);
+  const auto path = WriteFiles(folder_.path(), {{"a.gltf", GltfOf(batch, "", uri).json}});
+  EXPECT_OK(Import({path}, {.memory = 128 * kKiB}));
+  EXPECT_THAT(Import(std::vector(10, path), {.memory = 128 * kKiB}), IsRefusedAs("embedded"));
+}
+
 TEST_F(FormatTest, GltfNodesMoveTheirChildren) {
   const SplatBatch batch = RandomBatch(9, 3);
   SplatBatch moved = batch;  // Half a turn about Z undoes the change of axes.
@@ -187,6 +195,25 @@ TEST_F(FormatTest, AFolderMeansTheSceneInIt) {
   EXPECT_THAT(Import({folder_.path()}), IsRefusedAs("holds no scene"));
   WriteFiles(folder_.path(), {{"garden.ply", ply(1)}, {"truck.spz", ""}});
   EXPECT_THAT(Import({folder_.path()}), IsRefusedAs("2 scenes ('garden.ply', 'truck.spz')"));
+}
+
+TEST_F(FormatTest, AFolderLosesAndRepeatsNoPartUnsaid) {
+  const std::string ply = PlyBytes(RandomBatch(2, 0));
+  const auto import = [](const Files& files) {
+    const TempDir folder;
+    WriteFiles(folder.path(), files);
+    return Import({folder.path()});
+  };
+  EXPECT_THAT(import({{"chunk_1/a.ply", ply}, {"chunk_2/log.txt", ""}}),
+              IsRefusedAs("chunk_2: holds no scene"));
+  EXPECT_THAT(import({{"part1.ply", ply}, {"part1.spz", ""}}), IsRefusedAs("2 scenes"));
+  EXPECT_THAT(import({{"дом.ply", ply}, {"a\n.ply", ply}}), IsRefusedAs("('a\\n.ply', 'дом.ply')"));
+  EXPECT_THAT(import({{"splat_1.ply", ply}, {"splat_2.ply", ply}})->report.warnings,
+              testing::ElementsAre(testing::HasSubstr("splat_2.ply: taken as the last")));
+  EXPECT_THAT(import({{"iteration_7/a.ply", ply}, {"iteration_30/log.txt", ""}})->report.warnings,
+              testing::ElementsAre(testing::HasSubstr("iteration_7: taken as the last")));
+  EXPECT_THAT(import({{"iteration_7/a.ply", ply}, {"iteration_30/a.ply", ply}})->report.warnings,
+              testing::IsEmpty());
 }
 
 }  // namespace

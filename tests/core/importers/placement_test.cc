@@ -97,6 +97,13 @@ TEST_F(PlacementTest, AManifestScalesThenTurnsThenMoves) {
   EXPECT_TRUE(SameSplats(ImportWith(R"("axes":" rub ")")->batch, ToRub(batch_)));
 }
 
+TEST_F(PlacementTest, UpTurnsWithTheInput) {
+  const Files files = {{"m.json", R"({"inputs":[{"path":"a.ply","rotation":[1,1,0,0]}]})"},
+                       {"a.ply", PlyBytes(RandomBatch(2, 0))}};
+  ASSERT_OK_AND_ASSIGN(const Imported scene, ImportFiles(files, {.up = Vec3d{0, 0, 1}}));
+  EXPECT_LT(Length(scene.info.up - Vec3d{0, -1, 0}), 1e-12);
+}
+
 TEST_F(PlacementTest, NeighbouringCropBoxesShareNoSplat) {
   batch_.splats[0].position.x = 0;
   const auto half = [&](const char* crop) {
@@ -115,6 +122,7 @@ TEST_F(PlacementTest, AManifestsMistakesAreNamed) {
       {R"("translate":[1,2,3])", "inputs[0] has the unknown key 'translate'"},
       {R"("translation":[1,"2",3])", "inputs[0].translation[1] is '2', but should be a number"},
       {R"("rotation":[0,90,0])", "quaternion"},
+      {R"("rotation":[1,null,0,0])", "rotation[1] is missing"},
       {R"("scale":0)", "above 0"},
       {R"("matrix":[1,0,0,0, 0,1,0,0, 0,0,1,0, 5,5,5,1])", "row by row"},
       {R"("matrix":[1,0,0,0, 0,0,0,0, 0,0,1,0])", "flattens"},

@@ -183,6 +183,13 @@ TEST_F(PlyTest, ActivatedValuesGetAWarning) {
 }
 
 // What comes before the splats is a hole in the file, so it takes neither disk nor time.
+TEST_F(PlyTest, RowsBeyondTheCountGetAWarning) {
+  const std::string ply = PlyBytes(RandomBatch(3, 0));
+  EXPECT_THAT(ImportBytes(absl::StrReplaceAll(ply, {{"vertex 3", "vertex 2"}}))->report.warnings,
+              testing::ElementsAre(testing::HasSubstr("bytes follow its last row")));
+  EXPECT_THAT(ImportBytes(ply + "\r\n")->report.warnings, testing::IsEmpty());
+}
+
 TEST_F(PlyTest, OffsetsPastFourGibibytes) {
   const SplatBatch batch = RandomBatch(5, 1);
   const std::string bytes = PlyBytes({PlyTable(batch)}, "binary_little_endian",

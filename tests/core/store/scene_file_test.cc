@@ -146,6 +146,20 @@ TEST(SceneWriterTest, LeavesAnExistingFileUntouchedWhenAWriteFails) {
   EXPECT_EQ(FilesIn(dir), 1);
 }
 
+TEST(SceneWriterTest, ReplacesOnlyAScene) {
+  const TempDir dir;
+  WriteTestFile(dir / "capture.ply", "ply");
+  EXPECT_THAT(WriteSmallScene(dir / "capture.ply"), FailsWith(kInvalidArgument, "not replaced"));
+  EXPECT_EQ(ReadTestFile(dir / "capture.ply"), "ply");
+
+  const std::filesystem::path longest = dir / std::string(255, 'x');
+  WriteTestFile(longest, "");
+  EXPECT_OK(WriteSmallScene(longest));
+  EXPECT_OK(WriteSmallScene(longest));
+  EXPECT_THAT(SceneWriter::Create(dir / std::string(256, 'x')),
+              FailsWith(kInvalidArgument, "too long"));
+}
+
 TEST(SceneWriterTest, LeavesNothingBehindWhenTheRenameFails) {
   const TempDir dir;
   ASSERT_OK_AND_ASSIGN(auto writer, SceneWriter::Create(dir / "a.gsh"));
