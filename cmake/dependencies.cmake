@@ -2,9 +2,10 @@
 
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(Protobuf REQUIRED) # Module mode: Debian ships no config package.
 find_package(Boost 1.74 REQUIRED)
-foreach(package absl gRPC TBB hwy CLI11 spdlog prometheus-cpp nlohmann_json Eigen3)
+foreach(package absl gRPC TBB hwy CLI11 spdlog prometheus-cpp civetweb nlohmann_json Eigen3)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
 
@@ -15,5 +16,4 @@ endforeach()
 
 if(SPLATD_TESTS)
   find_package(GTest CONFIG REQUIRED)
-  find_package(benchmark CONFIG REQUIRED)
 endif()

@@ -4,10 +4,11 @@ add_subdirectory(config)
 add_executable(splatd
   control.cc daemon.cc device.cc log.cc main.cc metrics.cc open_calls.cc scene_paths.cc signals.cc
   rpc/edge.cc rpc/exact_calls.cc rpc/listener.cc rpc/replies.cc rpc/requests.cc rpc/services.cc
-  rpc/watch_call.cc)
+  rpc/tls_credentials.cc rpc/watch_call.cc)
 target_link_libraries(splatd PRIVATE
   splatd_build_cache splatd_cli splatd_config splatd_cpu splatd_importers splatd_scheduler
-  absl::time gRPC::grpc++_reflection nlohmann_json::nlohmann_json prometheus-cpp::pull spdlog::spdlog)
+  absl::time civetweb::civetweb-cpp gRPC::grpc++_reflection nlohmann_json::nlohmann_json
+  prometheus-cpp::core spdlog::spdlog)
 
 # gRPC serves health without a schema. With this one linked in, reflection can describe it.
 set(health grpc/health/v1/health)

@@ -20,8 +20,14 @@ std::vector<std::string> KeepStartupKeys(const v1::Config& running, v1::Config& 
   FieldMaskUtil::MergeOptions replace;
   replace.set_replace_message_fields(true);
   std::vector<std::string> warnings;
-  for (const char* key :
-       {"listen", "metrics", "backend", "device", "threads", "tls", "timeouts.keepalive_seconds"}) {
+  std::vector keys = {"listen", "metrics", "backend",
+                      "device", "threads", "timeouts.keepalive_seconds"};
+  // Its files may change, but not whether there is TLS, or whether clients show certificates.
+  if (running.tls().key_file().empty() != next.tls().key_file().empty() ||
+      running.tls().client_ca_file().empty() != next.tls().client_ca_file().empty()) {
+    keys.push_back("tls");
+  }
+  for (const char* key : keys) {
     google::protobuf::FieldMask mask;
     mask.add_paths(key);
     const v1::Config asked = next;
@@ -53,12 +59,7 @@ std::shared_ptr<const Settings> Control::settings() const {
   return settings_;
 }
 
-std::vector<std::string> Control::SyncScenes() {
-  const std::lock_guard lock(change_mutex_);
-  return SyncScenesLocked();
-}
-
-absl::StatusOr<std::vector<std::string>> Control::Reload() {
+absl::StatusOr<std::vector<std::string>> Control::ReloadSettings() {
   const std::lock_guard lock(change_mutex_);
   absl::StatusOr<std::vector<std::string>> warnings = ReloadLocked();
   if (warnings.ok()) {
@@ -82,11 +83,16 @@ absl::StatusOr<std::vector<std::string>> Control::ReloadLocked() {
     const std::lock_guard lock(settings_mutex_);
     settings_ = std::make_shared<const Settings>(std::move(next));
   }
-  std::ranges::move(SyncScenesLocked(), std::back_inserter(warnings));
   return warnings;
 }
 
-std::vector<std::string> Control::SyncScenesLocked() {
+bool Control::StopLoading() {
+  stopping_ = true;
+  return !std::unique_lock(load_mutex_, std::try_to_lock);
+}
+
+std::vector<std::string> Control::SyncScenes() {
+  const std::lock_guard lock(load_mutex_);
   const std::shared_ptr<const Settings> now = settings();
   const auto& wanted = now->config.scenes();
   for (const std::shared_ptr<const Scene>& scene : catalog_.List()) {
@@ -125,14 +131,13 @@ absl::Status Control::ApplyBudgets(const Budgets& budgets) {
 
 absl::StatusOr<std::shared_ptr<const Scene>> Control::LoadScene(const std::string& path,
                                                                 std::string name) {
-  const std::lock_guard lock(change_mutex_);
   ASSIGN_OR_RETURN(const std::filesystem::path found, FindInSceneFolders(settings()->config, path));
   if (name.empty()) name = DefaultSceneName(path);
+  const std::lock_guard lock(load_mutex_);
   return Load(name, found, false);
 }
 
 absl::Status Control::UnloadScene(const std::string& name) {
-  const std::lock_guard lock(change_mutex_);
   RETURN_IF_ERROR(catalog_.Unload(name));
   Log(LogLevel::kInfo, "unloaded scene '", name, "'");
   return absl::OkStatus();
@@ -142,12 +147,12 @@ absl::StatusOr<std::shared_ptr<const Scene>> Control::Load(const std::string& na
                                                            const std::filesystem::path& source,
                                                            bool unless_unchanged) {
   const std::shared_ptr<const Settings> now = settings();
+  if (stopping_) return absl::UnavailableError("splatd is shutting down");
   RETURN_IF_ERROR(ValidateSceneName(name));
   ASSIGN_OR_RETURN(const std::filesystem::path path, SceneFileFor(now->config, source));
   if (auto old = catalog_.Find(name); unless_unchanged && old.ok()) {
     const Scene& scene = **old;
-    std::error_code ignored;
-    if (scene.path == path && scene.modified == std::filesystem::last_write_time(path, ignored) &&
+    if (scene.path == path && scene.stamp == FileStamp(path).value_or("") &&
         scene.format == ArenaFormat(scene.info.format, scheduler_.stats().budgets)) {
       return old;
     }

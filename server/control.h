@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -13,7 +14,8 @@
 
 namespace splatd {
 
-// Thread-safe. Changes are made one at a time and may wait for the disk; settings() never waits.
+// Thread-safe. Scenes are loaded one at a time, and a build can take minutes, so nothing but
+// another load waits for one. settings() never waits.
 class Control {
  public:
   Control(ConfigSource source, Settings settings, Scheduler& scheduler, SceneCatalog& catalog);
@@ -24,8 +26,10 @@ class Control {
   // Makes the catalog hold the config's scenes and no others, leaving alone those whose files have
   // not changed. Returns a message for each that did not load.
   std::vector<std::string> SyncScenes();
-  // Returns warnings. If it fails, nothing has changed.
-  absl::StatusOr<std::vector<std::string>> Reload();
+  // All of a reload but SyncScenes. Returns warnings. If it fails, nothing has changed.
+  absl::StatusOr<std::vector<std::string>> ReloadSettings();
+  // No scene begins to load from now on. Returns whether one is still loading.
+  bool StopLoading();
 
   absl::Status SetBudgets(const v1::Budgets& keys);
   // `path` must be inside one of the config's scene_folders.
@@ -34,7 +38,6 @@ class Control {
 
  private:
   absl::StatusOr<std::vector<std::string>> ReloadLocked();
-  std::vector<std::string> SyncScenesLocked();
   absl::Status ApplyBudgets(const Budgets& budgets);
   absl::StatusOr<std::shared_ptr<const Scene>> Load(const std::string& name,
                                                     const std::filesystem::path& source,
@@ -43,7 +46,9 @@ class Control {
   const ConfigSource source_;
   Scheduler& scheduler_;
   SceneCatalog& catalog_;
-  std::mutex change_mutex_;
+  std::mutex change_mutex_;  // Of settings and budgets.
+  std::mutex load_mutex_;
+  std::atomic<bool> stopping_ = false;
 
   mutable std::mutex settings_mutex_;
   std::shared_ptr<const Settings> settings_;

@@ -37,6 +37,7 @@ class Daemon {
  public:
   absl::Status Start(const ConfigSource& source, const std::filesystem::path& port_file) {
     CatchReloadSignal();
+    ExitOnStopSignals();
     RETURN_IF_ERROR(StartRenderer(source));
     const std::shared_ptr<const Settings> settings = serving_->control.settings();
     const int scenes = settings->config.scenes_size();
@@ -64,9 +65,15 @@ class Daemon {
   }
 
   void Serve() {
-    WorkerPool reloader(1);  // A reload may take long, and this thread has to keep watch.
+    // This thread has to keep watch, and new tokens must not wait for a scene to be built.
+    WorkerPool loader(1), reloader(1);
+    const auto reload = [&] {
+      if (serving_->control.ReloadSettings().ok()) {
+        loader.Post([this] { serving_->control.SyncScenes(); });
+      }
+    };
     while (StopSignals() == 0) {
-      if (TakeReloadSignal()) reloader.Post([this] { serving_->control.Reload().IgnoreError(); });
+      if (TakeReloadSignal()) reloader.Post(reload);
       WaitForSignal(KeepWatch());
     }
     Drain();
@@ -98,10 +105,12 @@ class Daemon {
     return absl::OkStatus();
   }
 
-  // Looks for a lost device, a hung render thread and idle clients. Returns when to look again.
+  // Looks for a lost device, a hung render thread, and clients that are idle or have lost their
+  // rights. Returns when to look again.
   Time KeepWatch() {
     if (device_lost_) Die(device_error_);
-    const v1::Timeouts timeouts = serving_->control.settings()->config.timeouts();
+    const std::shared_ptr<const Settings> settings = serving_->control.settings();
+    const v1::Timeouts& timeouts = settings->config.timeouts();
     const double limit = timeouts.watchdog_seconds();
     const double tick = limit > 0 ? std::min(kTickSeconds, limit / 2) : kTickSeconds;
     const Time now = Clock::now();
@@ -120,6 +129,7 @@ class Daemon {
     if (timeouts.idle_seconds() > 0) {
       serving_->calls.EndIdle(now - FromSeconds(timeouts.idle_seconds()));
     }
+    serving_->calls.EndBarred(*settings);
     return now + FromSeconds(tick);
   }
 
@@ -140,6 +150,12 @@ class Daemon {
       if (Clock::now() >= deadline || StopSignals() > 1) break;
     }
     serving_->calls.EndAll(Job::Kind::kBatch, status);
+    if (serving_->control.StopLoading()) {
+      // A build cannot be interrupted, but leaves nothing behind.
+      Log(LogLevel::kInfo, "stopped, without waiting for the scene that was loading");
+      std::this_thread::sleep_for(kLastWords);
+      std::_Exit(0);
+    }
     listener_->Stop(Clock::now() + kLastWords);
     Log(LogLevel::kInfo, "stopped");
   }
@@ -174,8 +190,10 @@ absl::Status RunDaemon(const ConfigSource& source, const std::filesystem::path& 
 absl::Status CheckConfig(const ConfigSource& source) {
   ASSIGN_OR_RETURN(const Settings settings, LoadSettings(source));
   ASSIGN_OR_RETURN(const MemoryPlan plan, ForeseePlan(settings));
-  for (const v1::SceneConfig& scene : settings.config.scenes()) {
-    RETURN_IF_ERROR(Annotate(CheckSceneSource(scene.path()), "scene '" + scene.name() + "'"));
+  for (int i = 0; i < settings.config.scenes_size(); ++i) {
+    const absl::Status status = CheckSceneSource(settings.config.scenes(i).path());
+    if (!status.ok())
+      return LocateMistake(source, Annotate(status, absl::StrCat("scenes[", i, "].path")));
   }
   std::puts("The config is valid.");
   for (const std::string& line : DescribeMemory(plan, settings.config.limits())) {

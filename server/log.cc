@@ -1,5 +1,6 @@
 #include "server/log.h"
 
+#include <absl/strings/str_replace.h>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
@@ -38,9 +39,10 @@ void LogLine(LogLevel level, const std::string& message) {
   // Text is escaped as JSON is, so that no name can forge a line or drive a terminal.
   const std::string quoted =
       nlohmann::json(message).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-  (log_as_json ? json : text)
-      ->log(kSpdlogLevels[static_cast<int>(level)],
-            spdlog::string_view_t(quoted.data() + 1, quoted.size() - 2));
+  const std::string escaped = quoted.substr(1, quoted.size() - 2);
+  if (log_as_json) return json->log(kSpdlogLevels[static_cast<int>(level)], escaped);
+  text->log(kSpdlogLevels[static_cast<int>(level)],
+            absl::StrReplaceAll(escaped, {{R"(\\)", R"(\\)"}, {R"(\")", R"(")"}}));
 }
 
 }  // namespace splatd

@@ -45,6 +45,12 @@ void OpenCalls::EndIdle(Time deadline) {
   }
 }
 
+void OpenCalls::EndBarred(const Settings& settings) {
+  for (const Job::Kind kind : {Job::Kind::kLive, Job::Kind::kBatch}) {
+    for (const auto& [key, call] : Copy(kind)) call->EndIfBarred(settings);
+  }
+}
+
 bool OpenCalls::WaitUntilEmpty(Time deadline) const {
   std::unique_lock lock(mutex_);
   return removed_.wait_until(lock, deadline,

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/status.h"
+#include "server/config/settings.h"
 #include "server/scheduler/scheduler.h"
 
 namespace splatd {
@@ -23,6 +24,8 @@ class OpenCall {
   virtual void End(const absl::Status& status) = 0;
   // Ends it if it has been waiting for its client since before `deadline`.
   virtual void EndIfIdle(Time deadline) = 0;
+  // Ends it if `settings` would not let its caller make it.
+  virtual void EndIfBarred(const Settings& settings) = 0;
 };
 
 // Thread-safe.
@@ -37,6 +40,7 @@ class OpenCalls {
   void Refuse(const absl::Status& status);
   void EndAll(Job::Kind kind, const absl::Status& status);
   void EndIdle(Time deadline);
+  void EndBarred(const Settings& settings);
   // Returns whether there are none left.
   bool WaitUntilEmpty(Time deadline) const;
 

@@ -16,6 +16,29 @@ namespace {
 // Not the host budget, which is in use meanwhile, and whose size must not change the scene's bytes.
 constexpr uint64_t kBuildMemory = 2 * kGiB;
 
+constexpr ImportOptions kImport = {.memory = SourceMemory(kBuildMemory)};
+
+bool IsInSceneFolders(const v1::Config& config, const std::filesystem::path& path) {
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::canonical(path, error);
+  return !error && std::ranges::any_of(config.scene_folders(), [&](const std::string& folder) {
+    const std::filesystem::path root = std::filesystem::canonical(folder, error);
+    return !error && real != root && std::ranges::mismatch(root, real).in1 == root.end();
+  });
+}
+
+// A folder, a manifest or a glTF names further files.
+absl::Status CheckItsFiles(const v1::Config& config, const std::filesystem::path& source) {
+  if (IsSceneFile(source)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<std::filesystem::path> files, SourceFiles(source, kImport));
+  for (const std::filesystem::path& file : files) {
+    if (IsInSceneFolders(config, file)) continue;
+    return absl::NotFoundError(
+        absl::StrCat(source.string(), ": ", file.string(), " is not inside the scene folders"));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::filesystem::path> FindInSceneFolders(const v1::Config& config,
@@ -25,15 +48,15 @@ absl::StatusOr<std::filesystem::path> FindInSceneFolders(const v1::Config& confi
         "scenes can be loaded only from the config's scene_folders, and it names none");
   }
   for (const std::string& folder : config.scene_folders()) {
-    std::error_code root_error, error;
-    const std::filesystem::path root = std::filesystem::canonical(folder, root_error);
-    std::filesystem::path found = std::filesystem::canonical(root / path, error);
-    if (!root_error && !error && found != root &&
-        std::ranges::mismatch(root, found).in1 == root.end()) {
-      return found;
-    }
+    std::error_code error;
+    std::filesystem::path found =
+        std::filesystem::canonical(std::filesystem::path(folder) / path, error);
+    if (error || !IsInSceneFolders(config, found)) continue;
+    RETURN_IF_ERROR(CheckItsFiles(config, found));
+    return found;
   }
-  return absl::NotFoundError(absl::StrCat("'", path, "' is not inside the scene folders (",
+  return absl::NotFoundError(absl::StrCat("'", path,
+                                          "' does not exist, or is not inside the scene folders (",
                                           absl::StrJoin(config.scene_folders(), ", "), ")"));
 }
 
@@ -57,9 +80,9 @@ absl::StatusOr<std::filesystem::path> SceneFileFor(const v1::Config& config,
 }
 
 absl::Status CheckSceneSource(const std::filesystem::path& source) {
-  absl::Status status = SceneFile::Open(source).status();
-  if (status.ok() || source.extension() == ".gsh") return status;
-  return OpenSources({&source, 1}, {.memory = SourceMemory(kBuildMemory)}).status();
+  if (!IsSceneFile(source)) return OpenSources({&source, 1}, kImport).status();
+  ASSIGN_OR_RETURN(const std::shared_ptr<const SceneFile> file, SceneFile::Open(source));
+  return file->ReadPage(file->info().root).status();
 }
 
 }  // namespace splatd

@@ -10,8 +10,8 @@
 
 namespace splatd {
 
-// What `path` names in the first of the config's scene_folders that has it. Neither ".." nor a
-// symbolic link leads out of them, and the error does not tell what exists outside.
+// What `path` names in the first of the config's scene_folders that has it. Neither "..", a
+// symbolic link nor a file that names others leads out of them.
 absl::StatusOr<std::filesystem::path> FindInSceneFolders(const v1::Config& config,
                                                          const std::string& path);
 

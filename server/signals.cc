@@ -5,6 +5,8 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
+#include <initializer_list>
 
 namespace splatd {
 namespace {
@@ -36,6 +38,10 @@ void CatchSignal(int number) {
 }  // namespace
 
 void CatchReloadSignal() { CatchSignal(SIGHUP); }
+
+void ExitOnStopSignals() {
+  for (const int number : {SIGTERM, SIGINT}) std::signal(number, [](int) { std::_Exit(0); });
+}
 
 void CatchStopSignals() {
   CatchSignal(SIGTERM);

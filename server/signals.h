@@ -8,6 +8,7 @@ namespace splatd {
 
 // Until these are called, the signals do what they do by default.
 void CatchReloadSignal();
+void ExitOnStopSignals();  // At once, with 0: for while there is nothing to drain.
 void CatchStopSignals();
 
 // Returns at `deadline`, or sooner after a signal or WakeMainThread.

@@ -130,6 +130,16 @@ v1::RenderRequest BatchAt(const SimulatedClient& self, double time) {
   return request;
 }
 
+// Poses from `next` on were never sent, as the daemon was slow or ended the client. They have
+// waited too, until the end of the run.
+void GiveUp(const SimulatedClient& self, uint64_t next) {
+  const Workload& workload = self.plan.workload;
+  for (; workload.fps > 0 && DueTime(self, next) < workload.seconds; ++next) {
+    self.recorder.PoseDue(next, DueTime(self, next));
+  }
+  self.recorder.GiveUp(std::max(self.clock.Now(), workload.seconds));
+}
+
 }  // namespace
 
 void RunWatchClient(const SimulatedClient& self) {
@@ -152,7 +162,7 @@ void RunWatchClient(const SimulatedClient& self) {
     self.recorder.Converged(*converged - DueTime(self, sent));
   }
   session.reset();
-  self.recorder.GiveUp(self.clock.Now());
+  GiveUp(self, sent + 1);
 }
 
 void RunRenderClient(const SimulatedClient& self) {
@@ -182,12 +192,7 @@ void RunRenderClient(const SimulatedClient& self) {
     if (!client::IsTransient(status)) break;
     absl::SleepFor(backoff.Next());
   }
-  // Calls that fell due behind slow ones have waited too.
-  const double now = self.clock.Now();
-  for (; paced && DueTime(self, pose) < std::min(now, workload.seconds); ++pose) {
-    self.recorder.PoseDue(pose, DueTime(self, pose));
-  }
-  self.recorder.GiveUp(now);
+  GiveUp(self, pose);
 }
 
 }  // namespace splatd::load

@@ -5,8 +5,8 @@
 
 #include <vector>
 
-#include "client/splatctl/files.h"
 #include "client/splatctl/output.h"
+#include "core/cli/text_file.h"
 
 namespace splatd {
 

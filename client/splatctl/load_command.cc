@@ -12,6 +12,7 @@
 #include "client/splatctl/files.h"
 #include "client/splatctl/output.h"
 #include "client/splatctl/view_flags.h"
+#include "core/cli/text_file.h"
 #include "proto/convert.h"
 
 namespace splatd {

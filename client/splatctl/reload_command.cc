@@ -9,10 +9,13 @@ namespace splatd {
 Action DeclareReload(Flags flags) {
   const auto daemon = std::make_shared<DaemonFlags>();
   daemon->Declare(flags);
-  return [daemon] {
+  const auto json = std::make_shared<bool>();
+  flags.Switch("--json", json.get(), "Print JSON");
+  return [daemon, json] {
     ASSIGN_OR_RETURN(const client::Client client, daemon->Connect());
     ASSIGN_OR_RETURN(const v1::ReloadResponse response, client.Reload());
     for (const std::string& warning : response.warnings()) PrintWarning(warning);
+    if (*json) PrintJson(response);
     return absl::OkStatus();
   };
 }

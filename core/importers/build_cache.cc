@@ -1,10 +1,8 @@
 #include "core/importers/build_cache.h"
 
 #include <absl/strings/str_format.h>
-#include <sys/stat.h>
 #include <xxhash.h>
 
-#include <cerrno>
 #include <cstdlib>
 
 #include "core/importers/open.h"
@@ -33,16 +31,12 @@ std::string Digest(const std::string& text) {
   return absl::StrFormat("%016x", XXH3_64bits(text.data(), text.size()));
 }
 
-// Changes with anything that a build depends on, without reading a splat. The time of the last
-// status change catches what keeps a file's size and sets its modification time back.
+// Changes with anything that a build depends on, without reading a splat.
 absl::StatusOr<std::string> Stamp(const std::vector<fs::path>& files, Precision precision) {
   std::string state = absl::StrCat(SPLATD_VERSION, " ", static_cast<int>(precision));
   for (const fs::path& file : files) {
-    struct stat status;
-    if (stat(file.c_str(), &status) != 0) return absl::ErrnoToStatus(errno, file.string());
-    absl::StrAppendFormat(&state, " %s %d %d.%d %d.%d", file.filename().string(), status.st_size,
-                          status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_ctim.tv_sec,
-                          status.st_ctim.tv_nsec);
+    ASSIGN_OR_RETURN(const std::string stamp, FileStamp(file));
+    absl::StrAppend(&state, " ", file.filename().string(), " ", stamp);
   }
   return Digest(state);
 }

@@ -6,6 +6,9 @@
 
 namespace splatd {
 
+// Where Inria's rasterizer has it, in scene units.
+inline constexpr float kDefaultNear = 0.2f;
+
 // Axes are right, down, forward. The centre of the top left pixel is (0.5, 0.5).
 struct Camera {
   int width = 0, height = 0;

@@ -59,7 +59,10 @@ absl::Status ValidateView(const View& view) {
     return Invalid("near is %g and far is %g; near must be at least %g, and far beyond it",
                    view.near, view.far, kMinDepth);
   }
-  if (!IsFinite(view.background)) return Invalid("the background colour must be finite");
+  for (int i = 0; i < 3; ++i) {
+    if (view.background[i] >= 0 && view.background[i] <= 1) continue;
+    return Invalid("the background colour has %g; each part goes from 0 to 1", view.background[i]);
+  }
   return absl::OkStatus();
 }
 

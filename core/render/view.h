@@ -20,7 +20,7 @@ struct View {
   Camera camera;
   float tau = kDefaultTau;
   bool morph = true;
-  float near = 0.2f;  // Splats whose centres are not between these depths are left out.
+  float near = kDefaultNear;  // Splats whose centres are not between these depths are left out.
   float far = kInfinity;
   Vec3f background = {0, 0, 0};
   Display display = Display::kColor;

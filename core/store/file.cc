@@ -68,6 +68,15 @@ absl::StatusOr<std::unique_ptr<File>> OpenFile(const std::filesystem::path& path
   return file;
 }
 
+absl::StatusOr<std::string> FileStamp(const std::filesystem::path& path) {
+  struct stat about = {};
+  if (stat(path.c_str(), &about) != 0) {
+    return absl::ErrnoToStatus(errno, "cannot open " + path.string());
+  }
+  return absl::StrCat(about.st_size, " ", about.st_mtim.tv_sec, ".", about.st_mtim.tv_nsec, " ",
+                      about.st_ctim.tv_sec, ".", about.st_ctim.tv_nsec);
+}
+
 std::string HeadOf(const std::filesystem::path& path, size_t size) {
   const absl::StatusOr<std::unique_ptr<File>> file = OpenFile(path);
   if (!file.ok()) return "";

@@ -29,6 +29,9 @@ enum class OsCache { kUse, kBypass };
 absl::StatusOr<std::unique_ptr<File>> OpenFile(const std::filesystem::path& path,
                                                OsCache cache = OsCache::kUse);
 
+// Text that changes whenever the file does, even if it keeps its size and modification time.
+absl::StatusOr<std::string> FileStamp(const std::filesystem::path& path);
+
 // The first `size` bytes of a file or all of a shorter one, or nothing if it cannot be read.
 std::string HeadOf(const std::filesystem::path& path, size_t size);
 

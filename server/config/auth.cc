@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "server/config/text_file.h"
+#include "core/cli/text_file.h"
 
 namespace splatd {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "server/config/text_file.h"
+#include "core/cli/text_file.h"
 
 namespace splatd {
 namespace {
@@ -50,12 +50,13 @@ absl::StatusOr<ConfigFile> ConfigFile::Read(const std::filesystem::path& path) {
   parser.RecordErrorsTo(&error);
   parser.WriteLocationsTo(file.locations_.get());
   if (!parser.ParseFromString(text, &file.config_) || !error.message.empty()) {
-    // The parser seldom names the key, so the line is shown.
+    // The parser seldom names the key, so the line is shown, but no string, which may be a secret.
     const std::vector<absl::string_view> lines = absl::StrSplit(text, '\n');
     const absl::string_view line = lines[std::clamp<size_t>(error.line, 0, lines.size() - 1)];
+    const absl::string_view start = line.substr(0, std::min<size_t>(80, line.find_first_of("\"'")));
     return absl::InvalidArgumentError(absl::StrCat(path.string(), ":", error.line + 1, ": ",
-                                                   absl::StripAsciiWhitespace(line).substr(0, 80),
-                                                   ": ", error.message));
+                                                   absl::StripAsciiWhitespace(start), ": ",
+                                                   error.message));
   }
   AnchorPaths(path.parent_path(), file.config_);
   return file;

@@ -1,14 +1,11 @@
 #include "server/config/settings.h"
 
-#include <absl/strings/match.h>
-
 #include <set>
 #include <utility>
 
 #include "core/render/view.h"
 #include "server/config/budget_keys.h"
 #include "server/config/config_file.h"
-#include "server/config/text_file.h"
 #include "server/scheduler/scene_catalog.h"
 
 namespace splatd {
@@ -80,31 +77,6 @@ absl::Status CheckFolders(const v1::Config& config) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> ReadPem(const std::string& key, const std::string& path,
-                                    const std::string& label) {
-  if (path.empty()) return absl::InvalidArgumentError(key + ": TLS needs it");
-  absl::StatusOr<std::string> pem = ReadTextFile(path);
-  RETURN_IF_ERROR(Annotate(pem.status(), key));
-  if (!absl::StrContains(*pem, label + "-----") || absl::StrContains(*pem, "ENCRYPTED")) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(key, ": ", path, " holds no ", label, " in unencrypted PEM form"));
-  }
-  return pem;
-}
-
-absl::StatusOr<std::optional<TlsPem>> ReadTls(const v1::Tls& tls) {
-  if (tls.ByteSizeLong() == 0) return std::nullopt;
-  TlsPem pem;
-  ASSIGN_OR_RETURN(pem.certificate,
-                   ReadPem("tls.certificate_file", tls.certificate_file(), "CERTIFICATE"));
-  ASSIGN_OR_RETURN(pem.key, ReadPem("tls.key_file", tls.key_file(), "PRIVATE KEY"));
-  if (!tls.client_ca_file().empty()) {
-    ASSIGN_OR_RETURN(pem.client_ca,
-                     ReadPem("tls.client_ca_file", tls.client_ca_file(), "CERTIFICATE"));
-  }
-  return pem;
-}
-
 absl::StatusOr<Address> ParseAddressKey(const std::string& key, const std::string& text) {
   absl::StatusOr<Address> address = ParseAddress(text);
   RETURN_IF_ERROR(Annotate(address.status(), key));
@@ -173,6 +145,11 @@ absl::StatusOr<Settings> LoadSettings(const ConfigSource& source) {
   absl::StatusOr<Settings> settings = MakeSettings(std::move(config));
   if (!settings.ok()) return file.Locate(settings.status(), source.flags);
   return settings;
+}
+
+absl::Status LocateMistake(const ConfigSource& source, const absl::Status& mistake) {
+  const absl::StatusOr<ConfigFile> file = ConfigFile::Read(source.file);
+  return file.ok() ? file->Locate(mistake, source.flags) : mistake;
 }
 
 }  // namespace splatd

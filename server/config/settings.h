@@ -9,6 +9,7 @@
 #include "core/render/budgets.h"
 #include "server/config/address.h"
 #include "server/config/auth.h"
+#include "server/config/tls.h"
 #include "splatd/v1/config.pb.h"
 
 namespace splatd {
@@ -16,10 +17,6 @@ namespace splatd {
 struct ConfigSource {
   std::filesystem::path file;  // None if empty.
   v1::Config flags;            // These win over the file; their scenes are added to its scenes.
-};
-
-struct TlsPem {
-  std::string certificate, key, client_ca;
 };
 
 struct Settings {
@@ -35,6 +32,9 @@ v1::Config DefaultConfig();
 
 // A mistake in the file is reported as "FILE:LINE: KEY: what is wrong".
 absl::StatusOr<Settings> LoadSettings(const ConfigSource& source);
+
+// Puts "FILE:LINE: " before a mistake that begins with a key of the file.
+absl::Status LocateMistake(const ConfigSource& source, const absl::Status& mistake);
 
 // Checks a complete config and reads the files that it names. An error begins with the key.
 absl::StatusOr<Settings> MakeSettings(v1::Config config);

@@ -10,10 +10,13 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "server/rpc/edge.h"
+#include "server/rpc/requests.h"
+#include "server/rpc/wire.h"
 
 namespace splatd {
 
@@ -56,12 +59,38 @@ class Call : public Reactor, public OpenCall {
     if (writing()) context_->TryCancel();
   }
 
+  void EndIfBarred(const Settings& settings) override {
+    const absl::StatusOr<Rights> rights = Authenticate(settings);
+    if (!rights.ok()) return End(rights.status());
+    std::unique_lock lock(mutex_);
+    const std::string scene = scene_;
+    lock.unlock();
+    if (!scene.empty() && !rights->MaySee(scene)) End(NoSuchScene(scene));
+  }
+
   void OnCancel() override { End(absl::CancelledError("the client went away or ran out of time")); }
   void OnDone() override { const std::shared_ptr<OpenCall> last = std::move(held_by_grpc_); }
 
  protected:
   Call(const char* method, Serving& serving, grpc::CallbackServerContext* context)
-      : serving_(serving), context_(context), method_(method) {}
+      : serving_(serving),
+        context_(context),
+        method_(method),
+        credentials_(CredentialsOf(*context)) {}
+
+  absl::StatusOr<Rights> Authenticate(const Settings& settings) const {
+    return settings.authenticator.Check(credentials_);
+  }
+
+  // The scene that the call is about from now on.
+  absl::StatusOr<std::shared_ptr<const Scene>> UseScene(const Rights& rights,
+                                                        const std::string& name) {
+    ASSIGN_OR_RETURN(std::shared_ptr<const Scene> scene,
+                     ResolveScene(serving_.catalog, rights, name));
+    const std::lock_guard lock(mutex_);
+    scene_ = scene->name;
+    return scene;
+  }
 
   // Counts the call against `limit` and gives its job to the scheduler.
   absl::Status Open(Job::Kind kind, uint32_t limit, std::shared_ptr<Job> job) {
@@ -91,12 +120,14 @@ class Call : public Reactor, public OpenCall {
 
  private:
   const char* const method_;
+  const Credentials credentials_;
+  std::string scene_;  // Under the lock.
   std::shared_ptr<OpenCall> held_by_grpc_;
   std::shared_ptr<Job> job_;
 };
 
 // A call whose replies come from workers in numbered groups, and are written in order.
-template <typename Reactor, typename Message>
+template <typename Reactor>
 class StreamingCall : public Call<Reactor> {
  public:
   void OnWriteDone(bool ok) override {
@@ -119,7 +150,14 @@ class StreamingCall : public Call<Reactor> {
   using Call<Reactor>::Call;
 
   // Groups are numbered from 1, and none is empty.
-  void Write(uint64_t group, std::vector<Message> messages) {
+  template <typename Message>
+  void Write(uint64_t group, const std::vector<Message>& replies) {
+    std::vector<grpc::ByteBuffer> messages;
+    for (const Message& reply : replies) {
+      absl::StatusOr<grpc::ByteBuffer> bytes = ToWire(reply);
+      if (!bytes.ok()) return this->End(bytes.status());
+      messages.push_back(*std::move(bytes));
+    }
     std::unique_lock lock(this->mutex_);
     if (this->ending_) return;
     groups_.emplace(group, std::move(messages));
@@ -132,13 +170,13 @@ class StreamingCall : public Call<Reactor> {
   void WriteNext(std::unique_lock<std::mutex> lock) {
     const auto group = groups_.find(next_group_);
     if (group == groups_.end()) return;
-    const Message* message = &group->second[next_message_];
+    const grpc::ByteBuffer* message = &group->second[next_message_];
     this->write_began_ = Clock::now();
-    lock.unlock();  // gRPC copies the message, and may write to the socket, on this thread.
+    lock.unlock();  // gRPC may write to the socket on this thread.
     this->StartWrite(message);
   }
 
-  std::map<uint64_t, std::vector<Message>> groups_;
+  std::map<uint64_t, std::vector<grpc::ByteBuffer>> groups_;
   uint64_t next_group_ = 1;
   size_t next_message_ = 0;
 };

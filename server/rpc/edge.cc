@@ -15,8 +15,7 @@ constexpr size_t kMaxStatusBytes = 2000;
 
 }  // namespace
 
-absl::StatusOr<Rights> Authenticate(const grpc::ServerContextBase& context,
-                                    const Settings& settings) {
+Credentials CredentialsOf(const grpc::ServerContextBase& context) {
   Credentials credentials;
   const std::string peer = context.peer();
   credentials.from_loopback = peer.starts_with("ipv4:127.") || peer.starts_with("ipv6:%5B::1%5D:");
@@ -30,7 +29,12 @@ absl::StatusOr<Rights> Authenticate(const grpc::ServerContextBase& context,
     const std::vector<grpc::string_ref> names = tls->FindPropertyValues(GRPC_X509_CN_PROPERTY_NAME);
     credentials.common_name = names.empty() ? "" : std::string(names[0].data(), names[0].size());
   }
-  return settings.authenticator.Check(credentials);
+  return credentials;
+}
+
+absl::StatusOr<Rights> Authenticate(const grpc::ServerContextBase& context,
+                                    const Settings& settings) {
+  return settings.authenticator.Check(CredentialsOf(context));
 }
 
 grpc::Status Conclude(Serving& serving, const char* method, const absl::Status& status) {

@@ -9,6 +9,7 @@
 
 namespace splatd {
 
+Credentials CredentialsOf(const grpc::ServerContextBase& context);
 absl::StatusOr<Rights> Authenticate(const grpc::ServerContextBase& context,
                                     const Settings& settings);
 

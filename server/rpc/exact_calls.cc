@@ -1,7 +1,5 @@
 // Render and Pick: each is one batch.
 
-#include <grpcpp/impl/codegen/proto_utils.h>
-
 #include "server/rpc/call.h"
 #include "server/rpc/replies.h"
 #include "server/rpc/requests.h"
@@ -15,7 +13,7 @@ using RenderReactor = grpc::ServerWriteReactor<grpc::ByteBuffer>;
 // Twice what a view with every field set takes, and room for the rest of the request.
 constexpr size_t kMaxViewBytes = 400, kMaxOtherBytes = 4096;
 
-absl::StatusOr<v1::RenderRequest> ReadRenderRequest(grpc::ByteBuffer bytes,
+absl::StatusOr<v1::RenderRequest> ReadRenderRequest(const grpc::ByteBuffer& bytes,
                                                     const v1::Limits& limits) {
   // Parsed, a request of many empty views would take fifty times its size.
   if (bytes.Length() > limits.batch_views() * kMaxViewBytes + kMaxOtherBytes) {
@@ -23,14 +21,10 @@ absl::StatusOr<v1::RenderRequest> ReadRenderRequest(grpc::ByteBuffer bytes,
         "the request has ", bytes.Length(),
         " bytes, too many for this daemon's limits.batch_views of ", limits.batch_views()));
   }
-  v1::RenderRequest request;
-  if (!grpc::SerializationTraits<v1::RenderRequest>::Deserialize(&bytes, &request).ok()) {
-    return absl::InvalidArgumentError("the request is not a RenderRequest");
-  }
-  return request;
+  return FromWire<v1::RenderRequest>(bytes);
 }
 
-class RenderCall final : public StreamingCall<RenderReactor, grpc::ByteBuffer>, public BatchSink {
+class RenderCall final : public StreamingCall<RenderReactor>, public BatchSink {
  public:
   RenderCall(Serving& serving, grpc::CallbackServerContext* context)
       : StreamingCall("Render", serving, context) {}
@@ -38,9 +32,9 @@ class RenderCall final : public StreamingCall<RenderReactor, grpc::ByteBuffer>, 
   absl::Status Begin(const std::shared_ptr<RenderCall>& self, const grpc::ByteBuffer* bytes) {
     const std::shared_ptr<const Settings> settings = serving_.control.settings();
     const v1::Config& config = settings->config;
-    ASSIGN_OR_RETURN(const Rights rights, Authenticate(*context_, *settings));
+    ASSIGN_OR_RETURN(const Rights rights, Authenticate(*settings));
     ASSIGN_OR_RETURN(const v1::RenderRequest request, ReadRenderRequest(*bytes, config.limits()));
-    ASSIGN_OR_RETURN(const auto scene, ResolveScene(serving_.catalog, rights, request.scene()));
+    ASSIGN_OR_RETURN(const auto scene, UseScene(rights, request.scene()));
     ASSIGN_OR_RETURN(BatchRequest batch, ParseBatch(request, scene, config));
     render_settings_ = SettingsReply(*scene, *serving_.scheduler);
     batch_ = std::make_shared<Batch>(*serving_.scheduler, std::move(batch), self);
@@ -50,14 +44,9 @@ class RenderCall final : public StreamingCall<RenderReactor, grpc::ByteBuffer>, 
   void Send(EncodedStrip strip) override {
     serving_.metrics.OnStrip(strip);
     const uint64_t number = strip.number;
-    std::vector<grpc::ByteBuffer> bytes(1);
-    bool own_buffer = false;
-    if (!grpc::SerializationTraits<v1::RenderResponse>::Serialize(
-             StripReply(std::move(strip), render_settings_), bytes.data(), &own_buffer)
-             .ok()) {
-      return End(absl::InternalError("cannot serialize a reply"));
-    }
-    Write(number, std::move(bytes));
+    std::vector<v1::RenderResponse> replies;
+    replies.push_back(StripReply(std::move(strip), render_settings_));
+    Write(number, replies);
   }
 
   void End(const absl::Status& status) override { StreamingCall::End(status); }
@@ -77,8 +66,8 @@ class PickCall final : public Call<grpc::ServerUnaryReactor>, public BatchSink {
   absl::Status Begin(const std::shared_ptr<PickCall>& self, const v1::PickRequest* request,
                      v1::PickResponse* response) {
     const std::shared_ptr<const Settings> settings = serving_.control.settings();
-    ASSIGN_OR_RETURN(const Rights rights, Authenticate(*context_, *settings));
-    ASSIGN_OR_RETURN(const auto scene, ResolveScene(serving_.catalog, rights, request->scene()));
+    ASSIGN_OR_RETURN(const Rights rights, Authenticate(*settings));
+    ASSIGN_OR_RETURN(const auto scene, UseScene(rights, request->scene()));
     ASSIGN_OR_RETURN(BatchRequest batch, ParseBatch(*request, scene, settings->config));
     camera_ = batch.views.front().view.camera;
     response_ = response;

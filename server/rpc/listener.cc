@@ -1,5 +1,6 @@
 #include "server/rpc/listener.h"
 
+#include <google/protobuf/stubs/logging.h>
 #include <grpc/support/log.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
@@ -14,6 +15,7 @@
 #include "server/log.h"
 #include "server/rpc/edge.h"
 #include "server/rpc/services.h"
+#include "server/rpc/tls_credentials.h"
 
 namespace splatd {
 namespace {
@@ -61,17 +63,6 @@ class ReflectionGuard final : public hooks::ServerInterceptorFactoryInterface {
   Serving& serving_;
 };
 
-std::shared_ptr<grpc::ServerCredentials> MakeCredentials(const std::optional<TlsPem>& tls) {
-  if (!tls) return grpc::InsecureServerCredentials();
-  // A client certificate is verified if shown, and required call by call, so health needs none.
-  grpc::SslServerCredentialsOptions options(tls->client_ca.empty()
-                                                ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
-                                                : GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY);
-  options.pem_root_certs = tls->client_ca;
-  options.pem_key_cert_pairs.push_back({tls->key, tls->certificate});
-  return grpc::SslServerCredentials(options);
-}
-
 void SetConnectionOptions(const v1::Timeouts& timeouts, grpc::ServerBuilder& builder) {
   const int keepalive_ms = timeouts.keepalive_seconds() * 1e3;
   // Otherwise a second daemon would share the port without a word.
@@ -90,6 +81,13 @@ void LogForGrpc(gpr_log_func_args* entry) {
       "gRPC: ", entry->message);
 }
 
+// A caller's malformed request must not be able to fill the log, or break its format.
+void LogForProtobuf(google::protobuf::LogLevel level, const char* /*file*/, int /*line*/,
+                    const std::string& message) {
+  Log(level == google::protobuf::LOGLEVEL_FATAL ? LogLevel::kError : LogLevel::kDebug,
+      "Protobuf: ", message);
+}
+
 }  // namespace
 
 Listener::Listener() = default;
@@ -99,6 +97,7 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(Serving& serving) {
   // Never undone: after a write has had to wait, shutting gRPC down can take ten seconds.
   grpc_init();
   gpr_set_log_function(LogForGrpc);
+  google::protobuf::SetLogHandler(LogForProtobuf);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 
@@ -109,7 +108,9 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(Serving& serving) {
   listener->services_.push_back(MakeAdminService(serving));
 
   grpc::ServerBuilder builder;
-  builder.AddListeningPort(settings->listen.ToString(), MakeCredentials(settings->tls),
+  listener->credentials_ =
+      settings->tls ? MakeTlsCredentials(serving.control) : grpc::InsecureServerCredentials();
+  builder.AddListeningPort(settings->listen.ToString(), listener->credentials_,
                            &listener->address_.port);
   SetConnectionOptions(settings->config.timeouts(), builder);
   for (const auto& service : listener->services_) builder.RegisterService(service.get());
@@ -119,10 +120,9 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(Serving& serving) {
 
   listener->server_ = builder.BuildAndStart();
   if (listener->server_ == nullptr) {
-    return absl::UnavailableError(
-        absl::StrCat("cannot listen on ", settings->listen.ToString(), ": the port is taken, ",
-                     settings->tls ? "the TLS key is not the certificate's, " : "",
-                     "or the host is not this one"));
+    return absl::UnavailableError(absl::StrCat(
+        "cannot listen on ", settings->listen.ToString(), ": the port is taken, ",
+        settings->tls ? "the TLS key is too weak, " : "", "or the host is not this one"));
   }
   for (const char* name : {"splatd.v1.RenderService", "splatd.v1.AdminService"}) {
     listener->server_->GetHealthCheckService()->SetServingStatus(name, true);

@@ -6,6 +6,7 @@
 
 #include "proto/convert.h"
 #include "server/config/budget_keys.h"
+#include "server/rpc/requests.h"
 
 namespace splatd {
 namespace {
@@ -78,7 +79,7 @@ double Saturation(const v1::GetStatsResponse& stats, const v1::Limits& limits) {
 
 }  // namespace
 
-v1::Scene SceneReply(const Scene& scene) {
+v1::Scene SceneReply(const Scene& scene, const v1::Config& config) {
   const SceneInfo& info = scene.info;
   v1::Scene out;
   out.set_name(scene.name);
@@ -91,16 +92,16 @@ v1::Scene SceneReply(const Scene& scene) {
   *out.mutable_bounds() = ToProto(info.bounds);
   *out.mutable_bulk() = ToProto(info.bulk);
   *out.mutable_up() = ToProto(info.up);
-  *out.mutable_home() = ToProto(scene.home);
+  *out.mutable_home() = ToProto(WithinLimits(scene.home, config));
   return out;
 }
 
 v1::ListScenesResponse ScenesReply(const Serving& serving, const Rights& rights) {
   v1::ListScenesResponse out;
-  for (const std::shared_ptr<const Scene>& scene : serving.catalog.List()) {
-    if (rights.MaySee(scene->name)) *out.add_scenes() = SceneReply(*scene);
-  }
   const std::shared_ptr<const Settings> settings = serving.control.settings();
+  for (const std::shared_ptr<const Scene>& scene : serving.catalog.List()) {
+    if (rights.MaySee(scene->name)) *out.add_scenes() = SceneReply(*scene, settings->config);
+  }
   out.set_default_tau(settings->config.default_tau());
   out.set_max_image_side(settings->config.limits().image_side());
   out.set_max_batch_views(settings->config.limits().batch_views());

@@ -94,16 +94,18 @@ absl::StatusOr<std::shared_ptr<const Scene>> ResolveScene(const SceneCatalog& ca
                                     absl::StrJoin(scenes, ", ", append_name));
 }
 
-absl::StatusOr<View> ParseView(const v1::View& view, const Camera& home, const v1::Config& config) {
+Camera WithinLimits(const Camera& home, const v1::Config& config) {
   const int limit = config.limits().image_side();
-  View defaults = {.camera = home, .tau = config.default_tau()};
-  if (home.width > limit) {
-    defaults.camera = Resized(home, limit, DivideUp(home.height * limit, home.width));
-  }
+  return home.width > limit ? Resized(home, limit, DivideUp(home.height * limit, home.width))
+                            : home;
+}
+
+absl::StatusOr<View> ParseView(const v1::View& view, const Camera& home, const v1::Config& config) {
+  const View defaults = {.camera = WithinLimits(home, config), .tau = config.default_tau()};
   if (std::max(view.camera().width(), view.camera().height()) > config.limits().image_side()) {
     return absl::InvalidArgumentError(
         absl::StrCat("the camera's size is ", view.camera().width(), "x", view.camera().height(),
-                     ", and this daemon's limits.image_side is ", limit));
+                     ", and this daemon's limits.image_side is ", config.limits().image_side()));
   }
   ASSIGN_OR_RETURN(View parsed, FromProto(view, defaults));
   RETURN_IF_ERROR(ValidateView(parsed));

@@ -19,6 +19,9 @@ absl::StatusOr<std::shared_ptr<const Scene>> ResolveScene(const SceneCatalog& ca
                                                           const Rights& rights,
                                                           const std::string& name);
 
+// A home view, made smaller if it has to be.
+Camera WithinLimits(const Camera& home, const v1::Config& config);
+
 absl::StatusOr<View> ParseView(const v1::View& view, const Camera& home, const v1::Config& config);
 
 absl::StatusOr<LiveSettings> ParseWatchOptions(const v1::WatchOptions& options,

@@ -12,7 +12,7 @@ namespace {
 
 using Stubs = v1::RenderService;
 using RenderServiceBase = Stubs::WithCallbackMethod_ListScenes<Stubs::WithRawCallbackMethod_Render<
-    Stubs::WithCallbackMethod_Watch<Stubs::WithCallbackMethod_Pick<Stubs::Service>>>>;
+    Stubs::WithRawCallbackMethod_Watch<Stubs::WithCallbackMethod_Pick<Stubs::Service>>>>;
 
 class RenderService final : public RenderServiceBase {
  public:
@@ -33,8 +33,7 @@ class RenderService final : public RenderServiceBase {
     return StartRender(serving_, context, request);
   }
 
-  grpc::ServerBidiReactor<v1::WatchRequest, v1::WatchResponse>* Watch(
-      grpc::CallbackServerContext* context) override {
+  WatchReactor* Watch(grpc::CallbackServerContext* context) override {
     return StartWatch(serving_, context);
   }
 
@@ -82,7 +81,7 @@ class AdminService final : public v1::AdminService::Service {
     return Handle(*context, "LoadScene", [&] {
       ASSIGN_OR_RETURN(const auto scene,
                        serving_.control.LoadScene(request->path(), request->name()));
-      *response->mutable_scene() = SceneReply(*scene);
+      *response->mutable_scene() = SceneReply(*scene, serving_.control.settings()->config);
       return absl::OkStatus();
     });
   }
@@ -96,8 +95,10 @@ class AdminService final : public v1::AdminService::Service {
   grpc::Status Reload(grpc::ServerContext* context, const v1::ReloadRequest* /*request*/,
                       v1::ReloadResponse* response) override {
     return Handle(*context, "Reload", [&] {
-      ASSIGN_OR_RETURN(const std::vector<std::string> warnings, serving_.control.Reload());
+      ASSIGN_OR_RETURN(const std::vector<std::string> warnings, serving_.control.ReloadSettings());
       response->mutable_warnings()->Add(warnings.begin(), warnings.end());
+      for (const std::string& failure : serving_.control.SyncScenes())
+        response->add_warnings(failure);
       return absl::OkStatus();
     });
   }

@@ -18,11 +18,9 @@ std::unique_ptr<grpc::Service> MakeRenderService(Serving& serving);
 // Its handlers wait for the disk and the render thread, on threads of their own.
 std::unique_ptr<grpc::Service> MakeAdminService(Serving& serving);
 
-grpc::ServerBidiReactor<v1::WatchRequest, v1::WatchResponse>* StartWatch(
-    Serving& serving, grpc::CallbackServerContext* context);
+using WatchReactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
+WatchReactor* StartWatch(Serving& serving, grpc::CallbackServerContext* context);
 
-// Its messages are megabytes, so they are serialized side by side on the workers rather than one
-// at a time by gRPC.
 grpc::ServerWriteReactor<grpc::ByteBuffer>* StartRender(Serving& serving,
                                                         grpc::CallbackServerContext* context,
                                                         const grpc::ByteBuffer* request);

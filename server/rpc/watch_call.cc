@@ -1,7 +1,5 @@
 // Watch: poses and acknowledgements in, frames out.
 
-#include <grpcpp/impl/codegen/proto_utils.h>
-
 #include "server/rpc/call.h"
 #include "server/rpc/replies.h"
 #include "server/rpc/requests.h"
@@ -10,9 +8,7 @@
 namespace splatd {
 namespace {
 
-using WatchReactor = grpc::ServerBidiReactor<v1::WatchRequest, v1::WatchResponse>;
-
-class WatchCall final : public StreamingCall<WatchReactor, v1::WatchResponse>, public LiveSink {
+class WatchCall final : public StreamingCall<WatchReactor>, public LiveSink {
  public:
   WatchCall(Serving& serving, grpc::CallbackServerContext* context)
       : StreamingCall("Watch", serving, context) {}
@@ -62,15 +58,19 @@ class WatchCall final : public StreamingCall<WatchReactor, v1::WatchResponse>, p
 
   absl::Status Apply() {
     RETURN_IF_ERROR(FollowSettings());
-    if (request_.has_options() || (request_.has_view() && !options_)) {
-      RETURN_IF_ERROR(Configure(request_.options()));
+    ASSIGN_OR_RETURN(const v1::WatchRequest request, FromWire<v1::WatchRequest>(request_));
+    const Camera home = home_;
+    if (request.has_options() || (request.has_view() && !options_)) {
+      RETURN_IF_ERROR(Configure(request.options()));
     }
-    if (request_.has_view()) {
-      ASSIGN_OR_RETURN(const View view, ParseView(request_.view(), home_, settings_->config));
-      if (!admitted_) RETURN_IF_ERROR(Admit(view.camera));
-      session_->SetPose(view, request_.pose_number());
+    if (request.has_view()) pose_ = request;
+    const bool follows_home = pose_.has_view() && !pose_.view().has_camera() && home_ != home;
+    if (request.has_view() || follows_home) {
+      ASSIGN_OR_RETURN(const View view, ParseView(pose_.view(), home_, settings_->config));
+      RETURN_IF_ERROR(Admit(view.camera));
+      session_->SetPose(view, pose_.pose_number(), admitted_pixels_);
     }
-    if (const uint64_t frame = request_.ack_frame_number(); frame != 0) {
+    if (const uint64_t frame = request.ack_frame_number(); frame != 0) {
       Acknowledge(std::min(frame, kEveryFrame - 1));
       session_->Acknowledge(frame);
     }
@@ -82,14 +82,13 @@ class WatchCall final : public StreamingCall<WatchReactor, v1::WatchResponse>, p
     std::shared_ptr<const Settings> now = serving_.control.settings();
     if (now == settings_) return absl::OkStatus();
     settings_ = std::move(now);
-    ASSIGN_OR_RETURN(rights_, Authenticate(*context_, *settings_));
+    ASSIGN_OR_RETURN(rights_, Authenticate(*settings_));
     return options_ ? Configure(*options_) : absl::OkStatus();
   }
 
   absl::Status Configure(v1::WatchOptions options) {
     ASSIGN_OR_RETURN(const LiveSettings live, ParseWatchOptions(options, settings_->config));
-    ASSIGN_OR_RETURN(std::shared_ptr<const Scene> scene,
-                     ResolveScene(serving_.catalog, rights_, options.scene()));
+    ASSIGN_OR_RETURN(std::shared_ptr<const Scene> scene, UseScene(rights_, options.scene()));
     options.set_scene(scene->name);
     options_ = std::move(options);
     home_ = scene->home;
@@ -97,12 +96,16 @@ class WatchCall final : public StreamingCall<WatchReactor, v1::WatchResponse>, p
     return absl::OkStatus();
   }
 
+  // A new session that does not fit is refused. One that grows too far is drawn at its old size.
   absl::Status Admit(const Camera& camera) {
-    const int64_t pixels = std::min<int64_t>(int64_t{camera.width} * camera.height,
-                                             serving_.scheduler->stats().plan.live.pixels);
-    RETURN_IF_ERROR(serving_.admission.Admit(
-        pixels, settings_->config.limits().megapixels_per_second() * 1e6, Clock::now()));
-    admitted_ = true;
+    const int64_t asked = int64_t{camera.width} * camera.height;
+    if (asked <= admitted_pixels_) return absl::OkStatus();
+    const int64_t most = serving_.scheduler->stats().plan.live.pixels;
+    const absl::Status room = serving_.admission.Admit(
+        std::min(asked, most) - std::min(admitted_pixels_, most),
+        settings_->config.limits().megapixels_per_second() * 1e6, Clock::now());
+    if (!room.ok()) return admitted_pixels_ == 0 ? room : absl::OkStatus();
+    if (std::exchange(admitted_pixels_, asked) > 0) return absl::OkStatus();
     const std::lock_guard lock(mutex_);
     awaited_since_ = kNever;
     return absl::OkStatus();
@@ -121,12 +124,13 @@ class WatchCall final : public StreamingCall<WatchReactor, v1::WatchResponse>, p
   uint64_t last_sent_ = 0, last_acknowledged_ = 0;  // Under the lock.
 
   // There is one read at a time, and these are its own.
-  v1::WatchRequest request_;
+  grpc::ByteBuffer request_;
+  v1::WatchRequest pose_;  // The last that had a view.
   std::shared_ptr<const Settings> settings_;
   Rights rights_;
   std::optional<v1::WatchOptions> options_;
   Camera home_;
-  bool admitted_ = false;
+  int64_t admitted_pixels_ = 0;
 };
 
 }  // namespace

@@ -22,10 +22,14 @@ Camera Scaled(const Camera& camera, double scale) {
 }
 
 // `camera`, or about the largest copy of it that a live frame has room for.
-Camera FitLive(const Camera& camera, const Renderer& renderer) {
+Camera FitLive(const Camera& camera, int64_t most_pixels, const Renderer& renderer) {
+  most_pixels = std::min<int64_t>(most_pixels, renderer.plan().live.pixels);
+  const auto fits = [&](const Camera& c) {
+    return Pixels(c) <= most_pixels && renderer.FitsLive(c.width, c.height);
+  };
   Camera fitted = camera;
-  double scale = std::min(1.0, std::sqrt(1.0 * renderer.plan().live.pixels / Pixels(camera)));
-  for (; Pixels(fitted) > 1 && !renderer.FitsLive(fitted.width, fitted.height); scale *= 0.98) {
+  double scale = std::min(1.0, std::sqrt(1.0 * most_pixels / Pixels(camera)));
+  for (; Pixels(fitted) > 1 && !fits(fitted); scale *= 0.98) {
     fitted = Scaled(camera, scale);
   }
   return fitted;
@@ -48,18 +52,19 @@ void LiveSession::Configure(std::shared_ptr<const Scene> scene, const LiveSettin
     }
     scene_ = std::move(scene);
     settings_ = settings;
-    window_.SetCap(settings.max_bytes_per_second);
+    window_.SetCap(settings.max_bytes_per_second, Clock::now());
   }
   scheduler().Wake();
 }
 
-void LiveSession::SetPose(const View& view, uint64_t pose_number) {
+void LiveSession::SetPose(const View& view, uint64_t pose_number, int64_t most_pixels) {
   {
     const std::lock_guard lock(mutex_);
     asked_ = Clock::now();
     if (view != view_) quality_.OnMoved(asked_);
     view_ = view;
     pose_number_ = pose_number;
+    most_pixels_ = most_pixels;
     stage_ = Stage::kNewPose;
   }
   scheduler().Wake();
@@ -145,7 +150,7 @@ LiveSession::Plan LiveSession::MakePlan(const Renderer& renderer) {
   plan.new_pose = stage_ == Stage::kNewPose;
   plan.asked = plan.new_pose ? asked_ : plan.began;
   plan.moving = plan.began < StillAt();
-  plan.view.camera = FitLive(view_->camera, renderer);
+  plan.view.camera = FitLive(view_->camera, most_pixels_, renderer);
   plan.jpeg_quality = settings_.encoding == Encoding::kJpeg ? settings_.jpeg_quality : 0;
 
   if (plan.moving && !settings_.fixed_quality) {

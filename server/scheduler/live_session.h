@@ -60,7 +60,8 @@ class LiveSession final : public Job, public std::enable_shared_from_this<LiveSe
   // Comes before the first pose.
   void Configure(std::shared_ptr<const Scene> scene, const LiveSettings& settings);
   // `view` has passed ValidateView.
-  void SetPose(const View& view, uint64_t pose_number);
+  // A view of over `most_pixels` is drawn smaller.
+  void SetPose(const View& view, uint64_t pose_number, int64_t most_pixels = INT64_MAX);
   void Acknowledge(uint64_t frame_number);
   // No more poses or acknowledgements will come. It ends once the last pose has converged.
   void Close();
@@ -112,6 +113,7 @@ class LiveSession final : public Job, public std::enable_shared_from_this<LiveSe
   LiveSettings settings_;
   std::optional<View> view_;
   uint64_t pose_number_ = 0;
+  int64_t most_pixels_ = 0;
   Time asked_;
   Stage stage_ = Stage::kNewPose;
   bool resend_all_ = false;

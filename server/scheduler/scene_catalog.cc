@@ -43,8 +43,7 @@ absl::StatusOr<std::shared_ptr<const Scene>> SceneCatalog::Load(const std::strin
                                                                 OsCache cache) {
   RETURN_IF_ERROR(ValidateSceneName(name));
   auto scene = std::make_unique<Scene>();
-  std::error_code ignored;  // Opening it says what is wrong.
-  scene->modified = std::filesystem::last_write_time(path, ignored);
+  ASSIGN_OR_RETURN(scene->stamp, FileStamp(path));
   ASSIGN_OR_RETURN(const std::shared_ptr<const SceneFile> file, SceneFile::Open(path, cache));
   ASSIGN_OR_RETURN(std::vector<std::byte> root_page, file->ReadPage(file->info().root));
   scene->name = name;

@@ -24,7 +24,7 @@ struct Scene {
   PageFormat format;  // What the arena keeps of it.
   Camera home;
   std::filesystem::path path;
-  std::filesystem::file_time_type modified;
+  std::string stamp;  // Of its file.
   // It has been replaced or unloaded. The scheduler is woken when this is set.
   mutable std::atomic<bool> retired = false;
 };

@@ -29,6 +29,13 @@ constexpr double kMaxFrames = 64;
 
 }  // namespace
 
+void SendWindow::SetCap(double cap, Time now) {
+  if (cap_ > 0 && paced_until_ > now) {
+    paced_until_ = now + FromSeconds(cap > 0 ? Seconds(paced_until_ - now) * cap_ / cap : 0);
+  }
+  cap_ = cap;
+}
+
 void SendWindow::OnDrawn(uint64_t frame, Time began) {
   flights_.push_back({frame, last_bytes_, began});
 }

@@ -22,8 +22,8 @@ namespace splatd {
 // of their acknowledgements gives it exactly.
 class SendWindow {
  public:
-  // In bytes a second; 0 is none.
-  void SetCap(double cap) { cap_ = cap; }
+  // In bytes a second; 0 is none. What is still owed under the old cap is paid at the new rate.
+  void SetCap(double cap, Time now);
 
   // Each frame goes through these in order. Frames are numbered from 1.
   void OnDrawn(uint64_t frame, Time began);

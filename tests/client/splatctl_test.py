@@ -42,6 +42,7 @@ class RenderTest(CommandTest):
         (self.folder / "file").write_text("in the way")
         for flags, cause in [(["--scene", "nowhere"], "the daemon has: town"),
                              (["--cameras", self.folder / "missing.json"], "missing.json"),
+                             (["--cameras", self.folder / "a\x1b\n"], "a\\x1b\\x0a"),
                              (["--region", "60,0,10x10"], "region"),
                              ([], "file")]:
             with self.subTest(cause):
@@ -64,7 +65,7 @@ class AdminTest(CommandTest):
         self.ask("unload-scene", "town")
         self.assertIn('device_memory: "128MiB"', self.ask("budgets", "--device-memory", "128MiB").stdout)
         self.assertEqual(state(), (["other"], 128))
-        self.ask("reload")
+        self.assertEqual(self.ask_json("reload"), {"warnings": []})
         self.assertEqual(state(), (["town"], 256))
 
     def test_a_token_file_may_come_from_windows(self):
@@ -105,6 +106,17 @@ class LoadTest(CommandTest):
         self.assertEqual(report["poses"], 50)
         self.assertGreater(report["latency_ms"]["p90"], 1000)
         self.assertGreater(report["poses_skipped"], 10)
+
+    def test_a_client_that_is_ended_waits_to_the_end_of_the_run(self):
+        self.daemon = self.serve()
+        load = self.start(Program(BIN / "splatctl", *self.SMALL, "--seconds", 60, "--json",
+                                  "--server", self.daemon.address))
+        load.wait_for(lambda: "frames/s" in load.log)
+        self.ask("unload-scene", "town")
+        load.process.wait()
+        report = json.loads(next(line for line in load.log.splitlines() if line.startswith("{")))
+        self.assertEqual((report["poses"], report["errors"]), (600, 1))
+        self.assertGreater(report["latency_ms"]["p90"], 10_000)
 
     def test_drives_render_in_batches(self):
         self.daemon = self.serve()

@@ -15,6 +15,7 @@ std::string SceneFilePath(const std::string& name) {
   const std::filesystem::path path = folder / (name + ".gsh");
   if (!std::filesystem::exists(path)) {
     EXPECT_OK(name == "wall"   ? WriteWallScene(path)
+              : name == "city" ? WriteTownScene(path, 140000)
               : name == "town" ? WriteTownScene(path, 60000)
                                : WriteTownScene(path, 20000, /*seed=*/name.size()));
   }

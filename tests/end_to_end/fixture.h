@@ -19,7 +19,7 @@ namespace splatd {
 
 using Code = absl::StatusCode;
 
-// Of "town", "village", "hamlet" or "wall". Each is built once.
+// Of "city", "town", "village", "hamlet" or "wall". Each is built once.
 std::string SceneFilePath(const std::string& name);
 
 // What a session has shown so far.

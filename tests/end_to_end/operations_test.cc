@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/image/psnr.h"
+#include "core/store/scene_file.h"
 #include "tests/end_to_end/fixture.h"
 #include "tests/end_to_end/raw_call.h"
 
@@ -58,6 +59,14 @@ TEST_F(Operations, CheckConfigPrintsThePlanOrTheMistake) {
   Process bad(command);
   EXPECT_EQ(bad.Wait(), 1);
   EXPECT_THAT(bad.errors(), HasSubstr("splatd.txtpb:2: limits.image_side"));
+
+  std::string scene = ReadTestFile(SceneFilePath("hamlet"));
+  scene[SceneFile::Open(SceneFilePath("hamlet")).value()->info().root.offset] ^= 1;
+  WriteTestFile(folder_ / "damaged.gsh", scene);
+  WriteConfig("\n\nscenes { path: 'damaged.gsh' }");
+  Process damaged(command);
+  EXPECT_EQ(damaged.Wait(), 1);
+  EXPECT_THAT(damaged.errors(), HasSubstr("splatd.txtpb:3: scenes[0].path: "));
 }
 
 TEST_F(Operations, AnotherFormatIsBuiltOnceIntoTheCache) {
@@ -72,8 +81,41 @@ TEST_F(Operations, AnotherFormatIsBuiltOnceIntoTheCache) {
   EXPECT_FALSE(std::filesystem::is_empty(folder_ / "cache"));
 }
 
+TEST_F(Operations, ALongBuildHoldsUpNeitherAReloadNorAStop) {
+  Process exporter(
+      {ProgramPath("splatctl"), "export", SceneFilePath("town"), "-o", folder_ / "town.ply"});
+  ASSERT_EQ(exporter.Wait(), 0) << exporter.errors();
+  std::string inputs = R"({"path":"town.ply"})";
+  for (int i = 1; i < 200; ++i) absl::StrAppend(&inputs, R"(,{"path":"town.ply"})");
+  WriteTestFile(folder_ / "many.json", R"({"inputs":[)" + inputs + "]}");
+  const std::string config = "scenes { path: 'many.json' } cache_folder: 'cache' ";
+  const auto building = [](const Process& daemon) {
+    return Eventually([&] { return absl::StrContains(daemon.errors(), "building"); });
+  };
+
+  Start({"wall"});
+  WriteConfig(config);
+  daemon_->Signal(SIGHUP);
+  ASSERT_TRUE(building(*daemon_));
+  WriteConfig(config + "limits { image_side: 100 }");
+  daemon_->Signal(SIGHUP);
+  EXPECT_TRUE(Eventually([&] { return Connect().ListScenes().value().max_image_side() == 100; }));
+  EXPECT_EQ(Connect().ListScenes().value().scenes(0).home().width(), 100);
+  EXPECT_OK(Connect().SetBudgets(DeviceMemory("32MiB")));
+  daemon_->Signal(SIGTERM);
+  EXPECT_EQ(daemon_->Wait(), 0);
+
+  Process starting({ProgramPath("splatd"), "--backend", "cpu", "--listen", "127.0.0.1:0",
+                    "--config", folder_ / "splatd.txtpb"});
+  ASSERT_TRUE(building(starting));
+  starting.Signal(SIGTERM);
+  EXPECT_EQ(starting.Wait(), 0);
+  EXPECT_TRUE(std::filesystem::is_empty(folder_ / "cache"));  // Neither build came to its end.
+}
+
 TEST_F(Operations, HalvingTheBudgetDropsNoStreamAndRaisingItBringsDetailBack) {
-  const std::vector<std::string> scenes = {"town", "village", "hamlet"};
+  // The city does not fit in half of it even alone, as a view may be once the others have settled.
+  const std::vector<std::string> scenes = {"city", "village", "hamlet"};
   Start(scenes, "budgets { device_memory: '56MiB' }");
   std::deque<Watcher> watchers;
   for (int i = 0; i < 8; ++i) watchers.emplace_back(Connect(), Lossless(scenes[i % 3]));
@@ -145,10 +187,13 @@ TEST_F(Operations, ScenesAreLoadedReplacedAndUnloadedWhileWatched) {
   std::filesystem::copy(SceneFilePath("village"), folder_ / "scenes-private.gsh");
   std::filesystem::create_symlink(folder_ / "scenes-private.gsh", folder_ / "scenes/link.gsh");
   WriteTestFile(folder_ / "scenes/bad.gsh", "not a scene");
-  Start({}, "scene_folders: 'scenes'");
+  WriteTestFile(folder_ / "private.splat", std::string(32, '\x3f'));
+  WriteTestFile(folder_ / "scenes/list.json", R"({"inputs":[{"path":"../private.splat"}]})");
+  Start({}, "scene_folders: 'scenes' cache_folder: 'cache'");
   const client::Client admin = Connect();
-  for (const std::string& outside : {std::string("../scenes-private.gsh"), std::string("link.gsh"),
-                                     (folder_ / "scenes-private.gsh").string()}) {
+  for (const std::string& outside :
+       {std::string("../scenes-private.gsh"), std::string("link.gsh"), std::string("list.json"),
+        (folder_ / "scenes-private.gsh").string()}) {
     EXPECT_THAT(admin.LoadScene(outside), FailsWith(Code::kNotFound, "not inside"));
   }
 
@@ -205,6 +250,7 @@ TEST_F(Operations, ADamagedFileFailsExactViewsAndLeavesLiveOnesCoarse) {
   for (const std::string& damaged : {good.substr(0, 1000), std::string(good.size(), 'x')}) {
     WriteTestFile(folder_ / "town.gsh", good);
     Start({}, "scenes { path: 'town.gsh' }");
+    const auto modified = std::filesystem::last_write_time(folder_ / "town.gsh");
     WriteTestFile(folder_ / "town.gsh", damaged);
 
     const v1::RenderRequest request = RequestFor({TownView(320, 180)});
@@ -217,6 +263,7 @@ TEST_F(Operations, ADamagedFileFailsExactViewsAndLeavesLiveOnesCoarse) {
     EXPECT_THAT(daemon_->errors(), HasSubstr("gave up on a page"));
 
     WriteTestFile(folder_ / "town.gsh", good);
+    std::filesystem::last_write_time(folder_ / "town.gsh", modified);  // As `cp -p` does.
     ASSERT_OK(Connect().Reload());
     EXPECT_OK(RenderOne(request));
   }
@@ -278,6 +325,9 @@ TEST_F(Operations, MetricsCountTheWorkAndMatchTheDocsAndTheDashboard) {
                            "\nsplatd_memory_budget_bytes{tier=\"device\"} 67108864\n"}) {
     EXPECT_THAT(page, HasSubstr(line));
   }
+  for (const absl::string_view line : absl::StrSplit(page, '\n', absl::SkipEmpty())) {
+    EXPECT_TRUE(absl::StartsWith(line, "splatd_") || line[0] == '#') << line;
+  }
   EXPECT_EQ(MetricNames(ReadTestFile("docs/operations.md")), MetricNames(page));
   EXPECT_THAT(MetricNames(ReadTestFile("deploy/grafana/splatd.json")),
               testing::IsSubsetOf(MetricNames(page)));
@@ -285,6 +335,8 @@ TEST_F(Operations, MetricsCountTheWorkAndMatchTheDocsAndTheDashboard) {
 
 TEST_F(Operations, NoNameBreaksAJsonLogLine) {
   Start({"town"}, R"(log { format: JSON } scenes { path: 'a\n"\\\xff\x1b.gsh' name: 'x"y' })");
+  constexpr char kSceneInLatin1[] = "\x0a\x01\xe9";
+  EXPECT_FALSE(CallOnce({daemon_->address()}, kRenderMethod, kSceneInLatin1).ok());
   WriteTestFile(folder_ / "log", daemon_->errors());
   Process parser({"python3", "-m", "json.tool", "--json-lines", folder_ / "log"});
   EXPECT_EQ(parser.Wait(), 0) << parser.errors();

@@ -118,10 +118,13 @@ TEST_F(Security, ATokenSeesOnlyItsScenesAndEndsWithItsFile) {
   switcher.SetOptions(Lossless("wall"));
   EXPECT_THAT(switcher.Error(), hidden);
 
+  RawCall batch({daemon_->address(), kViewerToken}, kRenderMethod);
+  batch.Write(RequestFor({1000, TownView(640, 480)}));
+  ASSERT_TRUE(batch.Read());
   WriteTestFile(folder_ / "viewer", "a-new-secret-of-the-viewer");
   ASSERT_OK(Connect({.token = kAdminToken}).Reload());
-  stayer.Move(TownView(64, 48, 1));
   EXPECT_THAT(stayer.Error(), FailsWith(Code::kUnauthenticated, "token"));
+  EXPECT_THAT(batch.Finish(), FailsWith(Code::kUnauthenticated, "token"));
 }
 
 TEST_F(Security, MutualTls) {
@@ -140,10 +143,45 @@ TEST_F(Security, MutualTls) {
   EXPECT_OK(Connect(TlsAs("guest")).Pick({}));
   EXPECT_OK(Connect(TlsAs("operator")).GetStats());
 
-  // TLS changes only with a restart, so a reload must not drop the check that goes with it.
+  // TLS goes only with a restart, so a reload must not drop the check that goes with it.
   WriteConfig("");
   ASSERT_OK(Connect(TlsAs("operator")).Reload());
   ExpectNoCall(TlsAs(""), Code::kUnauthenticated);
+}
+
+TEST_F(Security, AReloadRenewsCertificatesOrNamesTheBadFile) {
+  Certify("ca");
+  for (const char* name : {"server", "operator"}) Certify(name, "ca");
+  Start({"town"},
+        "tls { certificate_file: 'server.crt' key_file: 'server.key' client_ca_file: 'ca.crt' }"
+        "auth { admin_common_names: 'operator' }");
+  const client::Client admin = Connect(TlsAs("operator"));
+  ASSERT_OK(admin.GetStats());
+  for (const char* file : {".crt", ".key"}) {
+    std::filesystem::copy(folder_ / absl::StrCat("operator", file),
+                          folder_ / absl::StrCat("old", file));
+  }
+
+  Certify("ca");
+  for (const char* name : {"server", "operator"}) Certify(name, "ca");
+  const auto with = [&](const std::string& file, const std::string& text) {
+    const std::string good = ReadTestFile(folder_ / file);
+    WriteTestFile(folder_ / file, text);
+    absl::Status status = admin.Reload().status();
+    WriteTestFile(folder_ / file, good);
+    return status;
+  };
+  const std::string ca = ReadTestFile(folder_ / "ca.crt");
+  EXPECT_THAT(with("server.key", ReadTestFile(folder_ / "old.key")),
+              FailsWith(Code::kInvalidArgument, "server.key is not the key of"));
+  EXPECT_THAT(with("server.key", ca), FailsWith(Code::kInvalidArgument, "no PRIVATE KEY"));
+  EXPECT_THAT(with("ca.crt", ca + ca.substr(0, 200)),
+              FailsWith(Code::kInvalidArgument, "ca.crt is cut short"));
+  EXPECT_EQ(Connect(TlsAs("operator")).GetStats().status().code(), Code::kUnavailable);
+
+  EXPECT_THAT(admin.Reload().value().warnings(), testing::IsEmpty());
+  EXPECT_OK(Connect(TlsAs("operator")).GetStats());
+  EXPECT_EQ(Connect(TlsAs("old")).GetStats().status().code(), Code::kUnavailable);
 }
 
 TEST_F(Security, TokensOverTls) {

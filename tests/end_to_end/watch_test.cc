@@ -205,6 +205,40 @@ TEST_F(Watch, PastCapacityANewCallIsRefused) {
   EXPECT_OK(try_session(64));
 }
 
+TEST_F(Watch, ASessionCannotGrowPastCapacity) {
+  Start({"town"}, "limits { megapixels_per_second: 1 }");
+  Watcher watcher(Connect());
+  watcher.Move(TownView(64, 36));
+  watcher.Converged();
+  watcher.Move(TownView(320, 180));
+  const Shown shown = watcher.Converged();
+  EXPECT_EQ(shown.picture.width, 64);
+  EXPECT_THAT(shown.errors, testing::IsEmpty());
+  watcher.Move(TownView(96, 54));
+  EXPECT_EQ(watcher.Converged().picture.width, 96);
+}
+
+TEST_F(Watch, AViewWithoutACameraFollowsTheScenesHome) {
+  Start({"town", "wall"}, "limits { image_side: 128 }");
+  Watcher watcher(Connect(), Lossless("town"));
+  watcher.Move({});
+  watcher.Converged();
+  watcher.SetOptions(Lossless("wall"));
+  const Image wall = RenderOne(RequestFor({{}}, "wall")).value().color;
+  EXPECT_TRUE(Eventually([&] { return Psnr(watcher.shown().picture.span(), wall.span()) >= 45; }));
+}
+
+TEST_F(Watch, ABadRequestIsAnError) {
+  Start({"town"});
+  EXPECT_THAT(CallOnce({daemon_->address()}, kWatchMethod, "\xff\xff"),
+              FailsWith(Code::kInvalidArgument, "not a WatchRequest"));
+  v1::View view = TownView(64, 48);
+  view.mutable_background()->set_green(128);
+  EXPECT_THAT(
+      CallOnce({daemon_->address()}, kWatchMethod, PoseRequest(view, 1).SerializeAsString()),
+      FailsWith(Code::kInvalidArgument, "from 0 to 1"));
+}
+
 TEST_F(Watch, CallsThatWaitOnTheirClientsAreClearedOut) {
   Start({"town"}, "timeouts { idle_seconds: 0.2 }");
   RawCall silent({daemon_->address()}, kWatchMethod),

@@ -80,9 +80,14 @@ TEST_F(ConfigTest, AMistakeIsNamedByLineAndKey) {
            {"tls {\n certificate_file: 'tokens' }", "c.txtpb:2: tls.certificate_file: cannot read"},
            {"auth {\n tokens { file: 'tokens/short' } }", "c.txtpb:2: auth.tokens[0].file"},
            {"auth { admin_common_names: 'me' }", "c.txtpb:1: auth.admin_common_names"},
-           {"\xff\xfel", "UTF-16"}}) {
+       }) {
     EXPECT_THAT(Load(text).status().ToString(), testing::HasSubstr(message));
   }
+  EXPECT_THAT(Load(std::string("\xff\xfel\0", 4)).status().ToString(),
+              testing::HasSubstr("UTF-16"));
+  EXPECT_THAT(
+      Load("auth { tokens { token: 'pasted' } }").status().ToString(),
+      testing::AllOf(testing::HasSubstr("token:"), testing::Not(testing::HasSubstr("pasted"))));
 }
 
 TEST_F(ConfigTest, AMistakeInAFlagIsNotBlamedOnTheFile) {

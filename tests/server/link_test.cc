@@ -39,7 +39,7 @@ struct Flown {
 Flown Fly(const World& world) {
   SendWindow window;
   QualityControl control;
-  window.SetCap(world.cap_megabits * 1e6 / 8);
+  window.SetCap(world.cap_megabits * 1e6 / 8, At(0));
   std::deque<std::pair<double, uint64_t>> acknowledgements;
   Flown flown;
   double link_free = 0, device_free = 0, oldest_unshown = 0;
@@ -147,6 +147,19 @@ TEST(SendWindow, ShutsOnAClientThatStopsAcknowledging) {
   EXPECT_EQ(frame, 5);
   window.StopWaiting();
   EXPECT_NE(window.NextFrameAt(), kNever);
+}
+
+TEST(SendWindow, ARaisedCapShortensTheWaitThatTheOldOneLeft) {
+  SendWindow window;
+  window.StopWaiting();
+  window.SetCap(1000, At(0));
+  window.OnDrawn(1, At(0));
+  window.OnSent(1, 51'000, At(0));
+  EXPECT_NEAR(Seconds(window.NextFrameAt() - At(0)), 51, 1e-6);
+  window.SetCap(10'000, At(1));
+  EXPECT_NEAR(Seconds(window.NextFrameAt() - At(0)), 6, 1e-6);
+  window.SetCap(0, At(2));
+  EXPECT_EQ(window.NextFrameAt(), At(2));
 }
 
 TEST(PixelAdmission, RefusesWhatWouldNotFitUntilTheLoadFades) {

@@ -17,6 +17,7 @@ class FlagsTest : public ::testing::Test {
   FlagsTest() {
     command_.Text("INPUT", &inputs_, "").Required();
     command_.Text("-o,--output", &output_, "");
+    command_.Text("--folder", &folder_, "");
     command_.Text("--tag", &tags_, "");
     command_.Number("--count", &count_, "", 1, 2'000'000);
     command_.ByteSize("--memory", &memory_, "");
@@ -38,6 +39,7 @@ class FlagsTest : public ::testing::Test {
   Flags command_ = line_.flags().AddCommand("build", "", "Commands");
   Flags other_ = line_.flags().AddCommand("info", "", "Commands");
   std::vector<std::filesystem::path> inputs_;
+  std::filesystem::path folder_;
   std::optional<std::string> output_;
   std::vector<std::string> tags_;
   int count_ = 5, speed_ = 1;
@@ -74,6 +76,7 @@ TEST_F(FlagsTest, NamesTheMistake) {
   }
   EXPECT_THAT(Parse({"build", "a", "--memory", "12"}), HasSubstr("--memory: '12' is not a size"));
   EXPECT_THAT(Parse({"build", "a", "--speed", "x"}), HasSubstr("not one of slow|fast"));
+  EXPECT_THAT(Parse({"build", "a", "--folder", ""}), HasSubstr("--folder: the path is empty"));
   EXPECT_THAT(Parse({"build"}), HasSubstr("INPUT is required"));
   EXPECT_THAT(Parse({"biuld"}), HasSubstr("biuld"));
   EXPECT_THAT(Parse({}), HasSubstr("Usage"));

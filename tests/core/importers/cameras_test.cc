@@ -163,5 +163,12 @@ TEST(OrbitTest, CirclesTheBulkUprightAndSeesItWhole) {
   EXPECT_NEAR(Determinant(of_a_point.rotation), 1, 1e-12);
 }
 
+TEST(OrbitTest, ASmallSceneIsClearOfTheNearPlaneAndAsLargeInThePicture) {
+  const Camera large = HomeView({{-1, -1, -1}, {1, 1, 1}}, {0, -1, 0});
+  const Camera small = HomeView({{-0.01, -0.01, -0.01}, {0.01, 0.01, 0.01}}, {0, -1, 0});
+  EXPECT_GT(Length(small.position), kDefaultNear + 0.01);
+  EXPECT_NEAR(0.01 * small.fx / Length(small.position), large.fx / Length(large.position), 1e-6);
+}
+
 }  // namespace
 }  // namespace splatd

@@ -1,4 +1,4 @@
-// The small text files that configure the daemon.
+// The small text files that people type: configs, tokens, waypoints.
 
 #pragma once
 

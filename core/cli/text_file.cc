@@ -1,4 +1,4 @@
-#include "server/config/text_file.h"
+#include "core/cli/text_file.h"
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
@@ -21,8 +21,8 @@ absl::StatusOr<std::string> ReadTextFile(const std::filesystem::path& path) {
   if (text.size() > kMiB) {
     return absl::InvalidArgumentError(path.string() + " is over 1MiB; is it the right file?");
   }
-  if (absl::StartsWith(text, "\xff\xfe") || absl::StartsWith(text, "\xfe\xff")) {
-    return absl::InvalidArgumentError(path.string() + " is in UTF-16; save it as UTF-8");
+  if (absl::StrContains(text, '\0')) {
+    return absl::InvalidArgumentError(path.string() + " is UTF-16 or binary; save it as UTF-8");
   }
   // Only a line feed ends a comment, so with other line ends the first would swallow the file.
   return absl::StrReplaceAll(absl::StripPrefix(text, "\xef\xbb\xbf"),
