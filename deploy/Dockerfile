@@ -1,7 +1,7 @@
 # From the project's root, on a machine with the CUDA toolkit:
 #   ./dev package
-#   docker build -f deploy/Dockerfile -t splatd build/package/dist
-#   docker run --gpus all -p 127.0.0.1:50051:50051 -v "$PWD:/scenes:ro" splatd \
+#   docker build -f deploy/Dockerfile -t splatd:0.1.0 build/package/dist
+#   docker run --gpus all -p 127.0.0.1:50051:50051 -v "$PWD:/scenes:ro" splatd:0.1.0 \
 #     /scenes/garden.gsh --allow-unauthenticated
 FROM debian:12-slim
 

@@ -59,6 +59,7 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           volumeMounts:
+            # A single file is never updated in place: after editing it, `kubectl rollout restart`.
             - {name: config, mountPath: /config/splatd.txtpb, subPath: splatd.txtpb, readOnly: true}
             - {name: tokens, mountPath: /config/tokens, readOnly: true}
             - {name: scenes, mountPath: /config/scenes, readOnly: true}

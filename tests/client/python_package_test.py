@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import unittest
 from pathlib import Path
 
@@ -132,6 +133,8 @@ class PackageTest(SceneTest):
         self.connect(self.token_config(token), token=f"\ufeff{token}\r\n")
         with splatd.Client(self.daemon.address) as stranger:
             self.assert_fails("UNAUTHENTICATED", "token", stranger.scenes)
+        with self.assertRaisesRegex(ValueError, "^a token is one line of ASCII$"):
+            splatd.Client(self.daemon.address, token=f"{token}\n{token}")
 
     def test_tls(self):
         certificate, key = make_certificate(self.folder)
@@ -178,6 +181,29 @@ class PackageTest(SceneTest):
         watch.converged()
         threading.Timer(0.1, watch.close).start()
         self.assertEqual(list(watch), [])
+
+    def test_closing_the_client_ends_its_watches(self):
+        self.connect()
+        watch = self.client.watch()
+        watch.move(self.camera)
+        watch.converged()
+        threading.Timer(0.1, self.client.close).start()
+        self.assertEqual(list(watch), [])
+
+    def test_a_watch_that_is_dropped_gives_up_its_session(self):
+        self.connect("limits { sessions: 1 }", retry_for=60)
+        for step in range(3):
+            watch = self.client.watch()
+            watch.move(self.moved(step))
+            self.assertTrue(watch.converged().converged)
+
+    def test_current_passes_over_frames_of_earlier_poses(self):
+        self.connect()
+        with self.client.watch() as watch:
+            for step in range(3):
+                number = watch.move(self.moved(step))
+                self.assertEqual(watch.current().pose_number, number)
+                time.sleep(0.3)  # For its converged frame to queue up.
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """The viewer's page in Chromium, against a real daemon."""
 
+import json
 import shutil
+import signal
 import socket
 import unittest
 
@@ -84,6 +86,52 @@ class ViewerTest(SceneTest):
         self.start(Viewer(self.daemon, listen=self.viewer.address))
         self.assert_same(self.browser.sharp_picture(), dragged)
 
+    def test_says_when_the_viewer_falls_silent(self):
+        self.open()
+        self.browser.sharp_picture()
+        self.viewer.process.send_signal(signal.SIGSTOP)
+        self.addCleanup(self.viewer.process.send_signal, signal.SIGCONT)
+        self.browser.wait_for_text("#notice", "not answering")
+        self.viewer.process.send_signal(signal.SIGCONT)
+        self.browser.wait_for_text("#status", "Sharp")
+
+    def test_a_page_that_is_left_gives_up_its_session(self):
+        self.open()
+        home = self.browser.sharp_picture()
+        self.browser.driver.get(self.viewer.url + "icon.svg")
+        stats = ["stats", "--json", "--server", self.daemon.address]
+        eventually(lambda: json.loads(splatctl(*stats).stdout)["sessions"] == 0, "the session to end")
+        self.browser.driver.back()
+        eventually(lambda: json.loads(splatctl(*stats).stdout)["sessions"] == 1, "a new session")
+        self.assert_same(self.browser.sharp_picture(), home)
+
+    def test_home_follows_a_scene_that_is_replaced_by_a_tiny_one(self):
+        self.open(self.serve('scene_folders: "."'))
+        home = self.browser.sharp_picture()
+        splatctl("export", self.town, "-o", self.folder / "town.ply")
+        splatctl("build", self.folder / "town.ply", "--scale", 1e-4, "--origin", "0,-900,0",
+                 "-o", self.folder / "tiny.gsh")
+        splatctl("load-scene", "tiny.gsh", "--name", "town", "--server", self.daemon.address)
+
+        def is_at_home():
+            self.browser.find("#home").click()
+            return abs(self.browser.pose()[1][1] + 900) < 1
+
+        eventually(is_at_home, "the new scene's home")
+        for wheel in 0, -1500:  # Nearer than the usual near plane.
+            self.browser.mouse("mouseWheel", 200, 200, deltaX=0, deltaY=wheel)
+            self.assertGreater(self.browser.sharp_picture().mean(), home.mean() / 2)
+
+    def test_a_link_to_no_scene_stays(self):
+        self.open()
+        self.browser.sharp_picture()
+        self.browser.driver.execute_script("location.hash = 'scene=later'")
+        self.browser.wait_for_text("#notice", "no such scene")
+        splatctl("unload-scene", "town", "--server", self.daemon.address)
+        self.browser.wait_for_text("#notice", "no scenes")
+        splatctl("reload", "--server", self.daemon.address)
+        self.browser.wait_for_text("#notice", "“later” is not on this server")
+
     def test_a_scene_name_stays_text(self):
         hostile = shutil.copy(self.town, self.folder / f"{HOSTILE_NAME}.gsh")
         self.open(self.start(Daemon(hostile, self.town)))
@@ -145,10 +193,15 @@ class ViewerTest(SceneTest):
         ActionChains(browser.driver).key_up("w").perform()
         step = browser.pose()[0] - eye
         self.assertGreater(step @ (target - eye), 0.99 * norm(step) * norm(target - eye))
+        browser.choose("orbit")
+        eventually(lambda: browser.driver.switch_to.active_element.get_attribute("id") == "picture",
+                   "the arrow keys to go back to the picture")
 
     def test_a_phone_gets_its_own_pixels_and_turns_and_pinches(self):
         self.open(width=320, height=480, pixel_ratio=2, touch=True)
         self.assertEqual(self.browser.sharp_picture().shape, (960, 640, 3))
+        self.assertLessEqual(self.browser.driver.execute_script(
+            "return document.querySelector('nav').getBoundingClientRect().right"), 320)
         eye, target = self.browser.pose()
         reach = np.linalg.norm(target - eye)
         self.browser.touch([(100, 200)], [(180, 200)])
@@ -174,6 +227,8 @@ class ViewerTest(SceneTest):
         self.browser.find("#detail").send_keys(Keys.HOME)
         self.browser.wait_for_text("#tau", "12 px")
         eventually(lambda: self.browser.find("#splats").text != splats, "another count of splats")
+        screenshot = self.browser.download("#screenshot", self.folder / "town.png")
+        self.assert_same(read_picture(screenshot), color)
 
     def test_packed_tiles_land_in_their_places(self):
         self.open()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, TypeVar
 
@@ -47,9 +48,12 @@ class Client:
                  server_name: str | None = None, retry_for: float = 3) -> None:
         self._connection = Connection(server, token, tls, ca_file, cert_file, key_file, server_name)
         self._retry_for = retry_for
+        self._watches: weakref.WeakSet[Watch] = weakref.WeakSet()
         self._batch_size = 0
 
     def close(self) -> None:
+        for watch in list(self._watches):
+            watch.close()
         self._connection.channel.close()
 
     def __enter__(self) -> Client:
@@ -117,7 +121,9 @@ class Client:
             scene=scene, encoding=to_encoding(encoding), jpeg_quality=quality,
             final_encoding=to_encoding(final_encoding), fixed_quality=fixed_quality,
             max_bits_per_second=max_bits_per_second)
-        return Watch(self._connection, options, self._retry_for)
+        watch = Watch(self._connection, options, self._retry_for)
+        self._watches.add(watch)
+        return watch
 
     def _list_scenes(self) -> pb.ListScenesResponse:
         response: pb.ListScenesResponse = self._call(

@@ -60,6 +60,9 @@ class Connection:
                  server_name: str | None) -> None:
         if (cert_file is None) != (key_file is None):
             raise ValueError("cert_file and key_file must be given together")
+        self._token = token.strip("\ufeff \t\r\n") if token else ""
+        if not (self._token.isascii() and self._token.isprintable()):
+            raise ValueError("a token is one line of ASCII")  # gRPC's own error would show it.
         options: dict[str, int | str] = {
             # Finds a restarted server soon, and a vanished one even while the camera is still.
             "grpc.initial_reconnect_backoff_ms": 100,
@@ -76,7 +79,6 @@ class Connection:
         else:
             self.channel = grpc.insecure_channel(server, list(options.items()))
         self.server = server
-        self._token = token.strip("\ufeff \t\r\n") if token else ""
 
         self.list_scenes = self.channel.unary_unary(
             _SERVICE + "ListScenes", pb.ListScenesRequest.SerializeToString,

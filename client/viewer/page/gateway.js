@@ -1,13 +1,18 @@
 // The WebSocket to splatctl view, opened again whenever it is lost.
 
 const NEWLINE = 10;
+const SILENCE_MS = 8000;
 
 export class Gateway {
   /** @param {GatewayListener} listener */
   constructor(listener) {
     this.listener = listener;
     this.bytesReceived = 0;
+    this.silenceTimer = 0;
+    this.silent = false;
     this.socket = this.connect();
+    // A page that is kept for the Back button would otherwise keep its session too.
+    addEventListener('pagehide', () => this.socket.close());
   }
 
   /**
@@ -17,6 +22,15 @@ export class Gateway {
   send(word, body) {
     if (this.socket.readyState !== WebSocket.OPEN) return;
     this.socket.send(`${word} ${typeof body === 'string' ? body : JSON.stringify(body)}`);
+    if (word !== 'hello' || this.silenceTimer) return;
+    this.silenceTimer = setTimeout(() => this.listener.silence(this.silent = true), SILENCE_MS);
+  }
+
+  /** @private */
+  hear() {
+    clearTimeout(this.silenceTimer);
+    this.silenceTimer = 0;
+    if (this.silent) this.listener.silence(this.silent = false);
   }
 
   /** @private */
@@ -26,6 +40,7 @@ export class Gateway {
     socket.onopen = () => this.listener.open();
     socket.onmessage = ({data}) => this.receive(new Uint8Array(data));
     socket.onclose = () => {
+      this.hear();
       this.listener.close();
       setTimeout(() => { this.socket = this.connect(); }, 500 + 500 * Math.random());
     };
@@ -34,10 +49,11 @@ export class Gateway {
 
   /** @private @param {Uint8Array} bytes */
   receive(bytes) {
+    this.hear();
     this.bytesReceived += bytes.length;
     const end = bytes.indexOf(NEWLINE);
     const line = new TextDecoder().decode(bytes.subarray(0, end));
-    const word = /** @type {keyof GatewayListener} */ (line.slice(0, line.indexOf(' ')));
+    const word = /** @type {Exclude<keyof GatewayListener, 'silence'>} */ (line.slice(0, line.indexOf(' ')));
     this.listener[word](JSON.parse(line.slice(word.length)), new Blob([bytes.subarray(end + 1)]));
   }
 }

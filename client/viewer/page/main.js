@@ -8,11 +8,12 @@ import {readLink, writeLink} from './link.js';
 import {Panel, formatCount} from './panel.js';
 import {Rig} from './rig.js';
 import {Screen} from './screen.js';
-import {Session, showState, showTrouble} from './session.js';
+import {Session, showSilence, showState, showTrouble} from './session.js';
 import {fromPoint} from './vector.js';
 
 // The stops of the detail slider. 0 is full detail.
 const TAUS = [12, 8, 6, 4, 3, 2, 1.5, 1.2, 1, 0.8, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0];
+const DEFAULT_NEAR = 0.2, LEAST_NEAR = 1e-5;
 const RELIST_MS = 2000;
 const LINK_DELAY_MS = 250;  // Browsers limit how often the address may change.
 
@@ -35,6 +36,7 @@ const gateway = new Gateway({
     screenshotButton.disabled = false;
     showTrouble('The viewer’s server is gone', 'Is splatctl view still running?\nReconnecting…');
   },
+  silence: showSilence,
   scenes: showScenes,
   frame(part, image) {
     if (session.owns(part)) screen.add(part, image);
@@ -89,7 +91,11 @@ function showScenes(latest) {
     list = latest;
     sceneMenu.replaceChildren(...list.scenes.map(
       ({name, splats}) => new Option(`${name} · ${formatCount(splats)} splats`, name)));
-    if (current) sceneMenu.value = current.scene.name;
+    if (current) {
+      const {name} = current.scene;
+      current.scene = list.scenes.find((scene) => scene.name === name) || current.scene;  // If replaced.
+      sceneMenu.value = name;
+    }
   }
   if (session.scene !== null) return;
   const {scene} = current || {};
@@ -102,6 +108,8 @@ function followLink() {
   const scene = list.scenes.find(({name}) => link.scene === null || name === link.scene);
   if (!scene) {
     session.close();
+    clearTimeout(linkTimer);
+    current = null;
     sceneMenu.selectedIndex = -1;
     if (list.scenes.length === 0) showTrouble('There are no scenes', 'Waiting for one to be loaded…');
     else showTrouble('There is no such scene', `“${link.scene}” is not on this server. Choose another.`);
@@ -147,7 +155,12 @@ function currentView(rig) {
   const ratio = Math.min(devicePixelRatio, list.max_image_side / Math.max(...sides));
   const [width, height] = sides.map((side) => Math.max(1, Math.round(side * ratio)));
   const display = chosen('display') === 'tiles' ? 'color' : chosen('display');
-  return {camera: rig.camera(width, height), tau, display: `DISPLAY_${display.toUpperCase()}`};
+  return {
+    camera: rig.camera(width, height),
+    tau,
+    near_plane: Math.max(LEAST_NEAR, Math.min(DEFAULT_NEAR, rig.distance / 5)),  // Never past the focus.
+    display: `DISPLAY_${display.toUpperCase()}`,
+  };
 }
 
 function updateLink() {
@@ -180,6 +193,10 @@ window.onhashchange = followLink;
 detailSlider.max = String(TAUS.length - 1);
 detailSlider.oninput = () => setTau(TAUS[detailSlider.valueAsNumber]);
 byId('displays').onchange = () => { byId('changes').hidden = chosen('display') !== 'tiles'; };
+// After a click, the arrow keys should turn the camera, not step through the choice.
+for (const choice of document.querySelectorAll('.choice')) {
+  choice.addEventListener('pointerup', () => setTimeout(() => picture.focus()));
+}
 byId('home').onclick = () => current && goHome(current.scene);
 byId('keyframe').onclick = () => current && keyframes.add(currentView(current.rig).camera);
 byId('toggle-panel').onclick = () => showPanel(byId('panel').hidden);
@@ -195,7 +212,8 @@ byId('link').onclick = async () => {
 screenshotButton.onclick = () => {
   if (!current || session.scene === null) return;
   screenshotButton.disabled = true;
-  gateway.send('render', {scene: current.scene.name, views: [currentView(current.rig)]});
+  const view = {...currentView(current.rig), tau: Math.min(tau, list.default_tau)};
+  gateway.send('render', {scene: current.scene.name, views: [view]});
 };
 byId('sign-in').onsubmit = (event) => {
   event.preventDefault();

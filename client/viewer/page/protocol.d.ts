@@ -51,6 +51,8 @@ interface CallError { call: string; code: string; message: string; retrying: boo
 interface GatewayListener {
   open(): void;
   close(): void;
+  /** The socket is open, but a hello has gone long unanswered; or something has come at last. */
+  silence(silent: boolean): void;
   scenes(list: SceneList): void;
   frame(part: FramePart, image: Blob): void;
   pick(result: PickResult): void;

@@ -21,6 +21,22 @@ export function showTrouble(title, text, askForToken = false) {
   showState('stopped');
 }
 
+/** @type {string | undefined} */
+let stateBeforeSilence;
+
+/**
+ * A large frame on a slow link looks the same, so the session is kept.
+ * @param {boolean} silent
+ */
+export function showSilence(silent) {
+  if (silent) {
+    stateBeforeSilence = document.body.dataset.state;
+    showTrouble('The viewer’s server is not answering', 'The network may be down.\nWaiting…');
+  } else if (stateBeforeSilence !== 'stopped') {
+    showState(stateBeforeSilence === 'converged' ? 'converged' : 'live');
+  }
+}
+
 const MOST_POSES_TIMED = 1000;
 
 export class Session {
