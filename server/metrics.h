@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "server/config/address.h"
+#include "core/cli/address.h"
 #include "server/scheduler/batch.h"
 #include "server/scheduler/live_session.h"
 #include "splatd/v1/admin.pb.h"

@@ -9,7 +9,7 @@ endforeach()
 file(CONFIGURE OUTPUT page_files.inc CONTENT "@page_files@" @ONLY)
 
 splatd_library(viewer SOURCES bridge.cc gateway.cc origins.cc page_files.cc
-               PUBLIC splatd_client PRIVATE splatd_message_json Boost::headers)
+               PUBLIC splatd_client PRIVATE splatd_cli splatd_message_json Boost::headers)
 target_include_directories(splatd_viewer PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 # It only passes encoded frames along, and Beast takes minutes to optimise.
 target_compile_options(splatd_viewer PRIVATE -O0)

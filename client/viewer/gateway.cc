@@ -1,6 +1,5 @@
 #include "client/viewer/gateway.h"
 
-#include <absl/strings/numbers.h>
 #include <absl/strings/strip.h>
 
 #include <boost/asio/ip/tcp.hpp>
@@ -17,6 +16,7 @@
 #include "client/viewer/origins.h"
 #include "client/viewer/page_files.h"
 #include "core/byte_size.h"
+#include "core/cli/address.h"
 
 namespace splatd::viewer {
 namespace {
@@ -170,16 +170,10 @@ void AcceptVisitors(Site& site, tcp::acceptor& acceptor) {
   });
 }
 
-absl::StatusOr<tcp::endpoint> ResolveListen(asio::io_context& io, const std::string& address) {
-  const size_t colon = address.rfind(':');
-  uint32_t port = 0;
-  if (colon == std::string::npos || colon == 0 ||
-      !absl::SimpleAtoi(address.substr(colon + 1), &port) || port > 65535) {
-    return absl::InvalidArgumentError("'" + address + "' is not HOST:PORT, like 127.0.0.1:8080");
-  }
-  const absl::string_view bracketed(address.data(), colon);
-  const std::string host(absl::StripSuffix(absl::StripPrefix(bracketed, "["), "]"));
-  return tcp::resolver(io).resolve(host, absl::StrCat(port))->endpoint();
+absl::StatusOr<tcp::endpoint> ResolveListen(asio::io_context& io, const std::string& text) {
+  ASSIGN_OR_RETURN(const Address address, ParseAddress(text));
+  const std::string host(absl::StripSuffix(absl::StripPrefix(address.host, "["), "]"));
+  return tcp::resolver(io).resolve(host, absl::StrCat(address.port))->endpoint();
 }
 
 // A gateway must not open to others a daemon that trusts this machine, or lend them its own rights.

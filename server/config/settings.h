@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "core/cli/address.h"
 #include "core/render/budgets.h"
-#include "server/config/address.h"
 #include "server/config/auth.h"
 #include "server/config/tls.h"
 #include "splatd/v1/config.pb.h"

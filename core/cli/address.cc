@@ -1,4 +1,4 @@
-#include "server/config/address.h"
+#include "core/cli/address.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
