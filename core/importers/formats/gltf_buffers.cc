@@ -60,7 +60,8 @@ absl::StatusOr<Input> GltfBuffers::OpenBuffer(const Json& buffer) {
     if (!absl::Base64Unescape(ToAbsl(uri).substr(uri.find(',') + 1), &bytes)) {
       return buffer["uri"].Refuse("is not valid base64");
     }
-    if ((survey_.embedded_bytes += bytes.size()) > survey_.memory / 2) {
+    survey_.embedded_bytes += bytes.size();
+    if (survey_.embedded_bytes > survey_.memory / 2) {
       return absl::ResourceExhaustedError(absl::StrCat("the inputs' embedded buffers come to over ",
                                                        FormatByteSize(survey_.memory / 2),
                                                        kMoreMemoryHint));

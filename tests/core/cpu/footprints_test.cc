@@ -46,14 +46,15 @@ class FootprintsTest : public testing::Test {
 
       PageCut all;
       std::vector<Footprint> singly;
-      for (uint16_t row = shape.entries; row < shape.rows(); ++row) {
+      for (uint32_t row = shape.entries; row < shape.rows(); ++row) {
         const float share = projector.Share(row, slacks.data(), ~0U);
         if (!(share > 0)) continue;
         all.rows[all.count] = row;
         all.shares[all.count++] = share;
         Projected plain, alone;
         const bool expected = projector.Project(row, slacks.data(), ~0U, plain);
-        const bool kept = ProjectCut(projector, {1, {row}, {share}}, &alone) == 1;
+        const bool kept =
+            ProjectCut(projector, {1, {static_cast<uint16_t>(row)}, {share}}, &alone) == 1;
         if (kept) singly.push_back(alone.footprint);
         seen += expected ? 1 : 0;
         wrong += kept == expected && (!kept || Alike(alone, plain)) ? 0 : 1;
