@@ -1,11 +1,14 @@
 #include "cuda/cuda_backend.h"
 
 #include <algorithm>
+#include <chrono>
+#include <future>
 #include <nvtx3/nvtx3.hpp>
 #include <string>
 #include <utility>
 
 #include "core/render/tile_packing.h"
+#include "core/render/worker_pool.h"
 #include "cuda/jpeg_encoder.h"
 #include "cuda/maintenance.h"
 #include "cuda/passes.h"
@@ -32,7 +35,10 @@ class CudaBackend final : public Backend {
   explicit CudaBackend(int device) : device_(device) {}
   CudaBackend(const CudaBackend&) = delete;
   CudaBackend& operator=(const CudaBackend&) = delete;
-  ~CudaBackend() override { cudaDeviceSynchronize(); }
+  ~CudaBackend() override {
+    Settle().IgnoreError();
+    cudaDeviceSynchronize();
+  }
 
   absl::Status Open() {
     cudaDeviceProp properties;
@@ -60,7 +66,7 @@ class CudaBackend final : public Backend {
   }
 
   absl::Status Reserve(const MemoryPlan& plan) override {
-    RETURN_IF_ERROR(UseDevice());
+    RETURN_IF_ERROR(Settle());
     RETURN_IF_ERROR(Check(cudaDeviceSynchronize(), "finishing its work"));
     encoder_.reset();
     maintenance_.reset();
@@ -83,10 +89,20 @@ class CudaBackend final : public Backend {
     return absl::OkStatus();
   }
 
-  absl::Status Apply(const Plan& plan, uint32_t epoch) override {
-    RETURN_IF_ERROR(UseDevice());
+  absl::Status Apply(Plan plan, uint32_t epoch) override {
+    RETURN_IF_ERROR(Settle());
     slots_ = plan.slots;
-    return maintenance_->Apply(plan, epoch);
+    if (!drawing_ || plan.uploads.empty()) return maintenance_->Apply(plan, epoch);
+
+    // Copying a few dozen pages to pinned memory takes longer than the frame, which needs none.
+    const auto task = std::make_shared<std::packaged_task<absl::Status()>>(
+        [this, plan = std::move(plan), epoch]() mutable {
+          RETURN_IF_ERROR(UseDevice());
+          return maintenance_->Apply(std::exchange(plan, {}), epoch);
+        });
+    applied_ = task->get_future();
+    uploader_.Post([task] { (*task)(); });
+    return absl::OkStatus();
   }
 
   absl::StatusOr<Feedback> Request(const RequestParams& request) override {
@@ -98,7 +114,8 @@ class CudaBackend final : public Backend {
 
   absl::Status StartLive(const LiveJob& live) override {
     const nvtx3::scoped_range range("frame");
-    RETURN_IF_ERROR(UseDevice());
+    RETURN_IF_ERROR(Settle());
+    drawing_ = true;
     const Mailbox& mailbox = scratch_.live.mailbox;
     *mailbox.job = {.draw = live.draw,
                     .request = live.request,
@@ -115,6 +132,7 @@ class CudaBackend final : public Backend {
   absl::StatusOr<LiveResult> FinishLive() override {
     const Lane& lane = scratch_.live;
     const Mailbox& mailbox = lane.mailbox;
+    drawing_ = false;
     RETURN_IF_ERROR(Await(lane));
     LiveResult result = {.totals = mailbox.progress->totals};
     if (!result.totals.Fits(lane.size)) return result;
@@ -182,7 +200,9 @@ class CudaBackend final : public Backend {
   }
 
   PassTimes TakeTimes() override {
-    if (maintenance_) times_ += maintenance_->TakeTimes();
+    const bool uploading =
+        applied_.valid() && applied_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+    if (maintenance_ && !uploading) times_ += maintenance_->TakeTimes();
     return std::exchange(times_, {});
   }
 
@@ -230,7 +250,7 @@ class CudaBackend final : public Backend {
   // Runs some passes outside the graph, and waits for them.
   template <typename Enqueue>
   absl::Status Run(const Lane& lane, const Job& job, Enqueue enqueue) {
-    RETURN_IF_ERROR(UseDevice());
+    RETURN_IF_ERROR(Settle());
     *lane.mailbox.job = job;
     Receive(queue_, lane);
     enqueue();
@@ -254,6 +274,12 @@ class CudaBackend final : public Backend {
   // The current device belongs to the calling thread.
   absl::Status UseDevice() const { return Check(cudaSetDevice(device_), "opening the GPU"); }
 
+  // Comes before anything is queued, so that it follows the last plan.
+  absl::Status Settle() {
+    if (applied_.valid()) RETURN_IF_ERROR(applied_.get());
+    return UseDevice();
+  }
+
   Graph& GraphOf(FrameKind kind) { return graphs_[kind.many_bins][kind.tiles]; }
 
   DeviceImage ImageOf(const ImageRows& rows) const {
@@ -274,6 +300,10 @@ class CudaBackend final : public Backend {
   Graph graphs_[2][2];
   uint32_t slots_ = 0;
   PassTimes times_;
+
+  bool drawing_ = false;               // Between StartLive and FinishLive.
+  std::future<absl::Status> applied_;  // Until it is ready, `maintenance_` is the uploader's.
+  WorkerPool uploader_{1};
 };
 
 }  // namespace

@@ -75,7 +75,7 @@ class CpuBackend final : public Backend {
     return absl::OkStatus();
   }
 
-  absl::Status Apply(const Plan& plan, uint32_t epoch) override {
+  absl::Status Apply(Plan plan, uint32_t epoch) override {
     Timed(Pass::kCompress, [&] { Compress(plan.uploads, table_.arena); });
     Timed(Pass::kCompact, [&] { MovePages(plan.compactions, table_.arena); });
     Timed(Pass::kReorder, [&] { MovePages(plan.reorderings, table_.arena); });

@@ -82,8 +82,8 @@ class Backend {
 
   // The compress, compact and reorder passes, and then the table's writes. A fresh slot's heat
   // starts in `epoch`. It may be called between StartLive and FinishLive, and affects only later
-  // calls.
-  virtual absl::Status Apply(const Plan& plan, uint32_t epoch) = 0;
+  // calls; a failure may then be reported by one of those.
+  virtual absl::Status Apply(Plan plan, uint32_t epoch) = 0;
 
   // The request pass alone, without a view.
   virtual absl::StatusOr<Feedback> Request(const RequestParams& request) = 0;

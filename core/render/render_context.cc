@@ -29,8 +29,8 @@ bool RenderContext::FitsLive(int width, int height) const {
 }
 
 absl::Status RenderContext::ApplyPlan() {
-  const Plan next = residency.TakePlan();
-  return next.empty() ? absl::OkStatus() : backend->Apply(next, epochs.now());
+  Plan next = residency.TakePlan();
+  return next.empty() ? absl::OkStatus() : backend->Apply(std::move(next), epochs.now());
 }
 
 RequestParams RenderContext::BareRequest() const {

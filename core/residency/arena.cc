@@ -1,81 +1,104 @@
 #include "core/residency/arena.h"
 
 #include <algorithm>
-#include <iterator>
 
 namespace splatd {
 
-std::optional<uint64_t> Arena::BestFit(uint64_t bytes) const {
-  const auto hole = by_size_.lower_bound({bytes, 0});
-  if (hole == by_size_.end()) return std::nullopt;
-  return hole->second;
+Arena::Arena(uint64_t size) : extents_{{.end = UINT64_MAX}} { Resize(size); }
+
+uint64_t Arena::RoomIn(Id id) const {
+  const Extent& extent = extents_[id];
+  if (extent.state != State::kHole) return 0;
+  return std::min(extent.end, size_) - std::min(extent.begin, size_);
 }
 
-std::optional<uint64_t> Arena::FitBetween(uint64_t bytes, uint64_t from, uint64_t to) const {
+std::optional<Arena::Id> Arena::BestFit(uint64_t bytes) const {
+  return FitBetween(bytes, 0, size_);
+}
+
+std::optional<Arena::Id> Arena::FitBetween(uint64_t bytes, uint64_t from, uint64_t to) const {
   constexpr int kMostTries = 32;
-  auto hole = by_size_.lower_bound({bytes, 0});
-  for (int i = 0; i < kMostTries && hole != by_size_.end(); ++i, ++hole) {
-    if (hole->second >= from && hole->second < to) return hole->second;
+  auto hole = holes_.lower_bound({.room = bytes});
+  for (int i = 0; i < kMostTries && hole != holes_.end(); ++i, ++hole) {
+    if (hole->begin >= from && hole->begin < to) return hole->id;
   }
   return std::nullopt;
 }
 
-void Arena::Take(uint64_t offset, uint64_t bytes, uint32_t owner) {
-  const auto hole = holes_.find(offset);
-  const uint64_t end = offset + hole->second;
-  RemoveHole(hole);
-  AddHole(offset + bytes, end);
-  blocks_.emplace(offset, Block{bytes, owner});
-  used_ += bytes;
+std::vector<Arena::Id> Arena::LargestHoles(size_t most) const {
+  std::vector<Id> ids(std::min<size_t>(most, holes_.size()));
+  auto hole = holes_.rbegin();
+  for (Id& id : ids) id = (hole++)->id;
+  return ids;
 }
 
-void Arena::Retire(uint64_t offset) {
-  const auto block = blocks_.find(offset);
-  retired_.emplace_back(offset, offset + block->second.bytes);
-  used_ -= block->second.bytes;
-  blocks_.erase(block);
+Arena::Id Arena::Take(Id hole, uint64_t bytes, uint32_t owner) {
+  Unlist(hole);
+  const Extent whole = extents_[hole];
+  Id taken = hole;
+  if (bytes < whole.bytes()) {
+    if (spare_ids_.empty()) {
+      spare_ids_.push_back(extents_.size());
+      extents_.emplace_back();
+    }
+    taken = spare_ids_.back();
+    spare_ids_.pop_back();
+    extents_[taken] = {whole.begin, whole.begin + bytes, whole.before, hole};
+    if (whole.before != kNone) extents_[whole.before].after = taken;
+    extents_[hole].before = taken;
+    extents_[hole].begin += bytes;
+    List(hole);
+  }
+  extents_[taken].owner = owner;
+  extents_[taken].state = State::kTaken;
+  used_ += bytes;
+  return taken;
+}
+
+void Arena::Retire(Id taken) {
+  Extent& extent = extents_[taken];
+  extent.state = State::kRetired;
+  used_ -= extent.bytes();
+  retired_.push_back(taken);
 }
 
 void Arena::Reclaim() {
-  for (const auto& [begin, end] : retired_) AddHole(begin, end);
+  const auto is_hole = [&](Id id) { return id != kNone && extents_[id].state == State::kHole; };
+  for (Id id : retired_) {
+    extents_[id].state = State::kHole;
+    if (const Id before = extents_[id].before; is_hole(before)) {
+      Unlist(before);
+      Join(id);
+    }
+    if (const Id after = extents_[id].after; is_hole(after)) {
+      Unlist(after);
+      Join(id = after);
+    }
+    List(id);
+  }
   retired_.clear();
 }
 
 void Arena::Resize(uint64_t size) {
   size_ = size;
   holes_.clear();
-  by_size_.clear();
-  std::vector<std::pair<uint64_t, uint64_t>> taken = retired_;
-  for (const auto& [offset, block] : blocks_) taken.emplace_back(offset, offset + block.bytes);
-  std::ranges::sort(taken);
-  uint64_t free_from = 0;
-  for (const auto& [begin, end] : taken) {
-    AddHole(free_from, begin);
-    free_from = end;
-  }
-  AddHole(free_from, size);
+  for (Id id = kLast; id != kNone; id = extents_[id].before) List(id);
 }
 
-void Arena::AddHole(uint64_t begin, uint64_t end) {
-  end = std::min(end, size_);
-  if (begin >= end) return;
-  if (const auto next = holes_.find(end); next != holes_.end()) {
-    end += next->second;
-    RemoveHole(next);
-  }
-  if (const auto next = holes_.lower_bound(begin); next != holes_.begin()) {
-    if (const auto before = std::prev(next); before->first + before->second == begin) {
-      begin = before->first;
-      RemoveHole(before);
-    }
-  }
-  holes_.emplace(begin, end - begin);
-  by_size_.emplace(end - begin, begin);
+void Arena::List(Id hole) {
+  if (const uint64_t room = RoomIn(hole); room > 0)
+    holes_.insert({room, extents_[hole].begin, hole});
 }
 
-void Arena::RemoveHole(std::map<uint64_t, uint64_t>::iterator hole) {
-  by_size_.erase({hole->second, hole->first});
-  holes_.erase(hole);
+void Arena::Unlist(Id hole) { holes_.erase({RoomIn(hole), extents_[hole].begin, hole}); }
+
+void Arena::Join(Id id) {
+  Extent& extent = extents_[id];
+  const Extent& first = extents_[extent.before];
+  spare_ids_.push_back(extent.before);
+  extent.begin = first.begin;
+  extent.before = first.before;
+  if (extent.before != kNone) extents_[extent.before].after = id;
 }
 
 }  // namespace splatd

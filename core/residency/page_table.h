@@ -3,11 +3,11 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <functional>
 #include <queue>
 #include <vector>
 
+#include "core/residency/arena.h"
 #include "core/residency/plan.h"
 
 namespace splatd {
@@ -20,10 +20,12 @@ struct PageRecord {
   PageRef ref;
   uint32_t scene = 0, page = 0;
   uint32_t parent = kNoSlot;
-  uint32_t bytes = 0;              // In the arena.
-  uint64_t offset = 0;             // If resident.
-  uint64_t placed_in = 0;          // The plan that last wrote its bytes.
-  std::vector<uint32_t> children;  // Their slots, if resident.
+  uint32_t bytes = 0;      // In the arena.
+  uint64_t placed_in = 0;  // The plan that last wrote its bytes.
+  // If it is resident: where, and its children's slots.
+  uint64_t offset = 0;
+  std::vector<uint32_t> children;
+  Arena::Id extent = Arena::kNone;
   uint8_t resident_children = 0;
   uint8_t depth = 0;
   bool known = false, resident = false, pinned = false, failed = false;
@@ -35,15 +37,19 @@ struct PageRecord {
 
 class PageTable {
  public:
+  explicit PageTable(uint32_t slots) { Reserve(slots); }
+  // Room for this many, so that no frame waits while the table is copied to grow.
+  void Reserve(uint32_t slots) { entries_.reserve(slots); }
+
   // Slots that are or were in use. Lower slots are given out first, which keeps this small.
   uint32_t size() const { return entries_.size(); }
   uint32_t used() const { return entries_.size() - free_.size(); }
 
   // A slot past size() reads as a free one.
   const PageRecord& operator[](uint32_t slot) const;
-  // References stay valid for as long as the table.
   PageRecord& Edit(uint32_t slot);
 
+  // References to records do not outlast it.
   uint32_t Add(PageRecord record);
   void Remove(uint32_t slot);
 
@@ -58,7 +64,7 @@ class PageTable {
     bool changed = false, fresh = false;
   };
 
-  std::deque<Entry> entries_;
+  std::vector<Entry> entries_;
   std::priority_queue<uint32_t, std::vector<uint32_t>, std::greater<>> free_;
   std::vector<uint32_t> changed_;
 };

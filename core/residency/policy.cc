@@ -9,6 +9,9 @@
 namespace splatd {
 namespace {
 
+// Enough for the largest headroom, broken into holes of about a page. The rest are slivers.
+constexpr size_t kHolesPerCompaction = 1024;
+
 bool IsLoadable(const PageRecord& record) {
   return record.known && !record.resident && !record.failed;
 }
@@ -20,6 +23,22 @@ bool HasRoom(const Residency& residency, uint64_t bytes, uint32_t slots) {
   const uint64_t kept_free = headroom - std::min(headroom, residency.pinned_bytes());
   return residency.arena().used() + bytes + kept_free <= limits.arena_bytes &&
          residency.table().used() + slots <= limits.slots - limits.slots / 16;
+}
+
+// The page after a hole goes where it fits best, which both fills a hole and widens this one. If
+// that is this hole, it takes as many pages as it can, and so travels up to join the next.
+void Widen(Residency& residency, Arena::Id hole) {
+  const Arena& arena = residency.arena();
+  const auto is_page = [&](Arena::Id id) {
+    return id != Arena::kNone && arena[id].state == Arena::State::kTaken;
+  };
+  Arena::Id page = arena[hole].after;
+  if (!is_page(page)) return;
+  const std::optional<Arena::Id> to = arena.BestFit(arena[page].bytes());
+  while (to && residency.MovePage(arena[page].owner, *to, Residency::Reason::kCompact)) {
+    page = arena[page].after;
+    if (to != hole || !is_page(page) || arena[page].bytes() > arena.RoomIn(hole)) return;
+  }
 }
 
 }  // namespace
@@ -93,29 +112,11 @@ void LoadAdmitted(Residency& residency, const Admission& admission) {
   }
 }
 
-// Each hole takes the pages that follow it, and so travels up the arena, joining those it meets.
-// One too small for that grows instead, as its neighbour goes wherever it fits.
 void Compact(Residency& residency) {
   const Arena& arena = residency.arena();
   if (arena.largest_hole() >= WorkingHole(residency.limits())) return;
-  for (uint64_t after = 0;;) {
-    const auto next = arena.holes().lower_bound(after);
-    if (next == arena.holes().end()) return;
-    const auto [start, size] = *next;
-    after = start + size;
-    uint64_t to = start;
-    for (uint64_t from = start + size; arena.blocks().contains(from);) {
-      const auto [bytes, slot] = arena.blocks().at(from);
-      const auto hole = arena.holes().find(to);
-      const bool slides = hole != arena.holes().end() && hole->second >= bytes;
-      if (!slides && to != start) break;
-      const std::optional<uint64_t> target = slides ? to : arena.BestFit(bytes);
-      if (!target) break;
-      if (!residency.MovePage(slot, *target, Residency::Reason::kCompact)) return;
-      if (!slides) break;
-      to += bytes;
-      from += bytes;
-    }
+  for (const Arena::Id hole : arena.LargestHoles(kHolesPerCompaction)) {
+    if (arena.RoomIn(hole) > 0) Widen(residency, hole);  // Unless an earlier move has filled it.
   }
 }
 
@@ -145,11 +146,11 @@ absl::StatusOr<bool> Shrink(Residency& residency, const Feedback& feedback) {
   }
   if (evictor.exhausted()) return false;
 
-  while (!arena.blocks().empty()) {
-    const auto [offset, block] = *arena.blocks().rbegin();
-    if (offset + block.bytes <= arena.size()) break;
-    if (const std::optional<uint64_t> to = arena.BestFit(block.bytes)) {
-      if (!residency.MovePage(block.owner, *to, Residency::Reason::kCompact)) return false;
+  for (Arena::Id id = Arena::kLast; id != Arena::kNone && arena[id].end > arena.size();
+       id = arena[id].before) {
+    if (arena[id].state != Arena::State::kTaken) continue;
+    if (const std::optional<Arena::Id> to = arena.BestFit(arena[id].bytes())) {
+      if (!residency.MovePage(arena[id].owner, *to, Residency::Reason::kCompact)) return false;
     } else if (evictor.EvictOne(kWorthLimit) || arena.has_retired()) {
       return false;
     } else {

@@ -20,6 +20,7 @@ Residency::Residency(const ResidencyLimits& limits, PageCache& cache,
       cache_(cache),
       on_page_error_(std::move(on_page_error)),
       may_allocate_(std::move(may_allocate)),
+      table_(limits.slots),
       arena_(limits.arena_bytes) {}
 
 const ResidentScene& Residency::AddScene(uint32_t id, ResidentScene scene) {
@@ -51,8 +52,8 @@ absl::StatusOr<Residency::Load> Residency::LoadPage(uint32_t slot) {
       plan_upload_bytes_ + stored_bytes > limits_.upload_bytes) {
     return Load::kPlanFull;
   }
-  const std::optional<uint64_t> offset = arena_.BestFit(record.bytes);
-  if (!offset || table_.used() + record.ref.shape.children > limits_.slots) return Load::kNoRoom;
+  const std::optional<Arena::Id> hole = arena_.BestFit(record.bytes);
+  if (!hole || table_.used() + record.ref.shape.children > limits_.slots) return Load::kNoRoom;
 
   absl::StatusOr<PageBytes> bytes = scene.root_page;
   if (record.depth > kMaxPageDepth) {
@@ -69,7 +70,7 @@ absl::StatusOr<Residency::Load> Residency::LoadPage(uint32_t slot) {
   if (*bytes == nullptr) return Load::kReading;
   if (!may_allocate_()) return Load::kNoRoom;
   plan_upload_bytes_ += stored_bytes;
-  Place(slot, *std::move(bytes), *offset);
+  Place(slot, *std::move(bytes), *hole);
   return Load::kDone;
 }
 
@@ -85,22 +86,21 @@ bool Residency::Evict(uint32_t slot) {
   return true;
 }
 
-bool Residency::MovePage(uint32_t slot, uint64_t to, Reason reason) {
-  const uint64_t bytes = table_[slot].bytes;
-  if (table_[slot].placed_in == plan_number_ || plan_move_bytes_ + bytes > limits_.move_bytes ||
+bool Residency::MovePage(uint32_t slot, Arena::Id to, Reason reason) {
+  const PageRecord& record = table_[slot];
+  const uint64_t bytes = record.bytes;
+  if (record.placed_in == plan_number_ || plan_move_bytes_ + bytes > limits_.move_bytes ||
       plan_.compactions.size() + plan_.reorderings.size() == Plan::kMaxMoves) {
     return false;
   }
-  PageRecord& record = table_.Edit(slot);
   const bool compact = reason == Reason::kCompact;
-  (compact ? plan_.compactions : plan_.reorderings).push_back({record.offset, to, bytes});
+  (compact ? plan_.compactions : plan_.reorderings)
+      .push_back({record.offset, arena_[to].begin, bytes});
   ++(compact ? stats_.pages_moved : stats_.pages_reordered);
   stats_.bytes_moved += bytes;
   plan_move_bytes_ += bytes;
-  arena_.Retire(record.offset);
-  arena_.Take(to, bytes, slot);
-  record.offset = to;
-  record.placed_in = plan_number_;
+  arena_.Retire(record.extent);
+  Occupy(slot, to);
   return true;
 }
 
@@ -130,6 +130,7 @@ Plan Residency::TakePlan() {
 
 void Residency::SetLimits(const ResidencyLimits& limits) {
   limits_ = limits;
+  table_.Reserve(limits.slots);
   arena_.Resize(limits.arena_bytes);
 }
 
@@ -137,7 +138,7 @@ void Residency::Clear() {
   SetPins({});
   for (const auto& [id, scene] : scenes_) Unload(scene.root);
   failed_.clear();
-  table_ = {};
+  table_ = PageTable(limits_.slots);
   for (auto& [id, scene] : scenes_) scene.root = AddPage(id, 0, scene.file->info().root, kNoSlot);
 }
 
@@ -150,7 +151,6 @@ ResidencyStats Residency::stats() const {
     stats.fragmentation =
         1 - static_cast<double>(arena_.largest_hole()) / (arena_.size() - arena_.used());
   }
-  stats.resident_pages = arena_.blocks().size();
   stats.pinned_pages = pins_.size();
   stats.host_cache_bytes = cache.capacity;
   stats.host_used_bytes = cache.used;
@@ -172,26 +172,36 @@ uint32_t Residency::AddPage(uint32_t scene, uint32_t page, const PageRef& ref, u
                      .depth = static_cast<uint8_t>(table_[parent].depth + 1)});
 }
 
-void Residency::Place(uint32_t slot, PageBytes bytes, uint64_t offset) {
+void Residency::Place(uint32_t slot, PageBytes bytes, Arena::Id hole) {
+  const uint32_t scene_id = table_[slot].scene;
+  std::vector<uint32_t> children;
+  uint32_t page = table_[slot].page + 1;
+  for (const PageRef& child : ChildPages(*bytes)) {
+    children.push_back(AddPage(scene_id, page, child, slot));
+    page += child.pages;
+  }
+
+  Occupy(slot, hole);
   PageRecord& record = table_.Edit(slot);
-  const ResidentScene& scene = scenes_.at(record.scene);
-  arena_.Take(offset, record.bytes, slot);
-  record.offset = offset;
-  record.placed_in = plan_number_;
+  record.children = std::move(children);
   record.resident = true;
   record.failed = false;
   if (record.parent != kNoSlot) ++table_.Edit(record.parent).resident_children;
 
-  uint32_t page = record.page + 1;
-  for (const PageRef& child : ChildPages(*bytes)) {
-    record.children.push_back(AddPage(record.scene, page, child, slot));
-    page += child.pages;
-  }
+  ++stats_.resident_pages;
   ++stats_.pages_compressed;
   stats_.bytes_uploaded += bytes->size();
+  const ResidentScene& scene = scenes_.at(scene_id);
   plan_.uploads.push_back(
-      {std::move(bytes), {offset, scene.file->info().format, scene.format, {}}});
+      {std::move(bytes), {record.offset, scene.file->info().format, scene.format, {}}});
   std::ranges::copy(record.children, plan_.uploads.back().placement.child_slots);
+}
+
+void Residency::Occupy(uint32_t slot, Arena::Id hole) {
+  PageRecord& record = table_.Edit(slot);
+  record.offset = arena_[hole].begin;
+  record.extent = arena_.Take(hole, record.bytes, slot);
+  record.placed_in = plan_number_;
 }
 
 void Residency::Unload(uint32_t slot) {
@@ -201,7 +211,8 @@ void Residency::Unload(uint32_t slot) {
     Unload(child);
     table_.Remove(child);
   }
-  arena_.Retire(record.offset);
+  arena_.Retire(record.extent);
+  --stats_.resident_pages;
   record.resident = false;
   if (record.parent != kNoSlot) --table_.Edit(record.parent).resident_children;
 }

@@ -62,9 +62,9 @@ class Residency {
   [[nodiscard]] auto HoldCache() { return cache_.Hold(); }
   // Returns false, and does nothing, unless the page is evictable.
   bool Evict(uint32_t slot);
-  // `to` is the start of a hole that fits. Returns false, and does nothing, if the plan has no room
+  // `to` is a hole that has the room. Returns false, and does nothing, if the plan has no room
   // for the move or has placed this page already.
-  bool MovePage(uint32_t slot, uint64_t to, Reason reason);
+  bool MovePage(uint32_t slot, Arena::Id to, Reason reason);
   // Replaces the set of resident pages that may not be evicted.
   void SetPins(std::span<const uint32_t> slots);
 
@@ -87,7 +87,8 @@ class Residency {
   using Clock = std::chrono::steady_clock;
 
   uint32_t AddPage(uint32_t scene, uint32_t page, const PageRef& ref, uint32_t parent);
-  void Place(uint32_t slot, PageBytes bytes, uint64_t offset);
+  void Place(uint32_t slot, PageBytes bytes, Arena::Id hole);
+  void Occupy(uint32_t slot, Arena::Id hole);
   void Unload(uint32_t slot);
 
   ResidencyLimits limits_;

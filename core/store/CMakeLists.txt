@@ -1,3 +1,4 @@
 splatd_library(store
   SOURCES file.cc new_file.cc page.cc page_cache.cc scene_file.cc scene_header.cc scene_writer.cc
+  PUBLIC absl::flat_hash_map
   PRIVATE PkgConfig::libxxhash)

@@ -37,9 +37,10 @@ absl::StatusOr<PageBytes> PageCache::Fetch(uint32_t scene, uint32_t page,
   Entry* const entry = FindOrRead(KeyOf(scene, page), file, ref);
   if (entry == nullptr) return nullptr;
   stats_.hits += std::exchange(entry->fetched, true) ? 1 : 0;
-  absl::StatusOr<PageBytes> result = entry->page;
-  if (!result.ok()) Erase(KeyOf(scene, page));
-  return result;
+  if (entry->status.ok()) return entry->page;
+  const absl::Status failure = entry->status;
+  Erase(KeyOf(scene, page));
+  return failure;
 }
 
 bool PageCache::Prefetch(uint32_t scene, uint32_t page,
@@ -126,24 +127,19 @@ void PageCache::ReadUntilStopped() {
     absl::StatusOr<std::vector<std::byte>> bytes = read.file->ReadPage(read.ref);
     int retries = 0;
     for (; !bytes.ok() && retries + 1 < kAttempts; ++retries) bytes = read.file->ReadPage(read.ref);
-    // An allocation can wait for the kernel, so none is made under the lock.
-    absl::StatusOr<PageBytes> page = PageBytes();
-    if (bytes.ok()) {
-      page = std::make_shared<const std::vector<std::byte>>(*std::move(bytes));
-    } else {
-      page = bytes.status();
-    }
-    std::list<Key> place = {read.key};
+    // An allocation can wait for the kernel, so the page's is not made under the lock.
+    PageBytes page;
+    if (bytes.ok()) page = std::make_shared<const std::vector<std::byte>>(std::move(*bytes));
     lock.lock();
 
     stats_.retries += retries;
-    ++(page.ok() ? stats_.pages_read : stats_.failures);
-    if (page.ok()) stats_.bytes_read += (*page)->size();
+    ++(bytes.ok() ? stats_.pages_read : stats_.failures);
+    if (bytes.ok()) stats_.bytes_read += page->size();
     Entry& entry = entries_.at(read.key);
     entry.page = std::move(page);
+    entry.status = bytes.status();
     entry.ready = true;
-    entry.place = place.begin();
-    recent_.splice(recent_.begin(), place);
+    entry.place = recent_.insert(recent_.begin(), read.key);
     reading_bytes_ -= entry.charge;
     ++finished_;
 

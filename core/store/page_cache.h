@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
@@ -9,9 +11,9 @@
 #include <functional>
 #include <list>
 #include <memory>
+#include <memory_resource>
 #include <mutex>
 #include <thread>
-#include <unordered_map>
 #include <vector>
 
 #include "core/status.h"
@@ -64,8 +66,9 @@ class PageCache {
     uint32_t charge = 0;
     bool ready = false;    // If not, it is queued or being read, and is not in `recent_`.
     bool fetched = false;  // Whether it has been handed out before.
-    absl::StatusOr<PageBytes> page;
-    std::list<Key>::iterator place;
+    PageBytes page;
+    absl::Status status;
+    std::pmr::list<Key>::iterator place;
   };
   struct Read {
     Key key;
@@ -83,9 +86,11 @@ class PageCache {
   const std::function<void()> on_read_;
   mutable std::recursive_mutex mutex_;
   std::condition_variable_any work_;
-  std::unordered_map<Key, Entry> entries_;
-  std::list<Key> recent_;  // Most recent first.
-  std::deque<Read> queue_;
+  // On the common heap each node would lie between two pages, and cost a miss in the TLB.
+  std::pmr::unsynchronized_pool_resource nodes_;
+  absl::flat_hash_map<Key, Entry> entries_;
+  std::pmr::list<Key> recent_{&nodes_};  // Most recent first.
+  std::pmr::deque<Read> queue_{&nodes_};
   uint64_t reading_bytes_ = 0;  // The part of stats_.used that is not ready.
   uint64_t started_ = 0, finished_ = 0;
   Stats stats_;

@@ -13,9 +13,9 @@
 #include <vector>
 
 #include "core/render/renderer.h"
+#include "core/render/worker_pool.h"
 #include "server/scheduler/clock.h"
 #include "server/scheduler/rate_meter.h"
-#include "server/scheduler/worker_pool.h"
 
 namespace splatd {
 

@@ -1,6 +1,7 @@
 // The whole CUDA back end beside the CPU's: graphs, streams, the encoder and the budget.
 
 #include <memory>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -146,6 +147,31 @@ TEST_F(CudaBackendTest, PlansAppliedDuringAFrameDoNotDisturbIt) {
   ASSERT_OK_AND_ASSIGN(const Frame after, Draw(*gpu_));
   EXPECT_TRUE(SameElements(during.image.pixels, before.image.pixels));
   EXPECT_TRUE(SameElements(after.image.pixels, before.image.pixels));
+}
+
+// Such uploads are another thread's work, which every kind of call must follow.
+TEST_F(CudaBackendTest, PagesUploadedDuringAFrameServeTheNextCallAndNotThatFrame) {
+  ASSERT_OK(Start(*gpu_));
+  ASSERT_OK_AND_ASSIGN(const Frame expected, Draw(*gpu_));
+  std::vector<uint32_t> slots(scene_.plan.slots);
+  std::iota(slots.begin(), slots.end(), 0);
+  ASSERT_OK_AND_ASSIGN(const ListTotals listed, gpu_->Project(job_.draw, slots, true, 0));
+  ASSERT_GT(listed.splats, 0);
+
+  for (const bool exact_next : {false, true}) {
+    ASSERT_OK_AND_ASSIGN(gpu_, MakeCudaBackend());
+    ASSERT_OK(gpu_->Reserve(plan_));
+    ASSERT_OK(gpu_->StartLive(job_));
+    ASSERT_OK(gpu_->Apply(scene_.plan, 0));
+    ASSERT_OK_AND_ASSIGN(const LiveResult during, gpu_->FinishLive());
+    EXPECT_EQ(during.totals.splats, 0);
+    if (exact_next) {
+      ASSERT_OK_AND_ASSIGN(const ListTotals totals, gpu_->Project(job_.draw, slots, true, 0));
+      EXPECT_EQ(totals.splats, listed.splats);
+    }
+    ASSERT_OK_AND_ASSIGN(const Frame after, Draw(*gpu_));
+    EXPECT_TRUE(SameElements(after.image.pixels, expected.image.pixels));
+  }
 }
 
 TEST_F(CudaBackendTest, PagesOutliveAChangeOfBudget) {

@@ -20,8 +20,8 @@ class ForwardingBackend : public Backend {
   bool has_encoder() const override { return inner_->has_encoder(); }
   uint64_t allocated_bytes() const override { return inner_->allocated_bytes(); }
   absl::Status Reserve(const MemoryPlan& plan) override { return inner_->Reserve(plan); }
-  absl::Status Apply(const Plan& plan, uint32_t epoch) override {
-    return inner_->Apply(plan, epoch);
+  absl::Status Apply(Plan plan, uint32_t epoch) override {
+    return inner_->Apply(std::move(plan), epoch);
   }
   absl::StatusOr<Feedback> Request(const RequestParams& request) override {
     return inner_->Request(request);

@@ -1,6 +1,6 @@
 splatd_test(residency
-  SOURCES arena_test.cc audited_backend.cc leaf_ranges.cc page_stream_test.cc random_test.cc
-          worth_test.cc
+  SOURCES arena_test.cc audited_backend.cc compaction_test.cc leaf_ranges.cc page_stream_test.cc
+          random_test.cc worth_test.cc
   LIBRARIES splatd_test_driver splatd_test_scenes)
 # Each file takes longer to read its headers than to compile.
 set_target_properties(residency_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -35,7 +35,7 @@ absl::Status AuditedBackend::Reserve(const MemoryPlan& plan) {
   return ForwardingBackend::Reserve(plan);
 }
 
-absl::Status AuditedBackend::Apply(const Plan& plan, uint32_t epoch) {
+absl::Status AuditedBackend::Apply(Plan plan, uint32_t epoch) {
   Extents taken = live_;
   uint64_t uploaded = 0, moved = 0;
   for (const auto& [bytes, place] : plan.uploads) {
@@ -61,7 +61,7 @@ absl::Status AuditedBackend::Apply(const Plan& plan, uint32_t epoch) {
   slots_.resize(plan.slots);
   for (const SlotWrite& write : plan.writes) slots_.at(write.slot) = write.value;
   live_ = CheckTable();
-  return ForwardingBackend::Apply(plan, epoch);
+  return ForwardingBackend::Apply(std::move(plan), epoch);
 }
 
 absl::Status AuditedBackend::StartLive(const LiveJob& job) {

@@ -20,7 +20,7 @@ class AuditedBackend final : public ForwardingBackend {
 
   bool asynchronous() const override { return overlaps_; }
   absl::Status Reserve(const MemoryPlan& plan) override;
-  absl::Status Apply(const Plan& plan, uint32_t epoch) override;
+  absl::Status Apply(Plan plan, uint32_t epoch) override;
   absl::Status StartLive(const LiveJob& job) override;
   absl::StatusOr<ListTotals> Project(const DrawParams& draw, std::span<const uint32_t> slots,
                                      bool restart, uint32_t epoch) override;

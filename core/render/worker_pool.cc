@@ -1,4 +1,4 @@
-#include "server/scheduler/worker_pool.h"
+#include "core/render/worker_pool.h"
 
 #include <utility>  // Before Asio, which needs it and does not say so.
 
