@@ -10,16 +10,6 @@ uint64_t CountTiles(std::span<const TileRun> runs) {
   return count;
 }
 
-std::vector<TileRun> FindRuns(std::span<const uint8_t> marked) {
-  std::vector<TileRun> runs;
-  for (uint32_t tile = 0; tile < marked.size(); ++tile) {
-    if (marked[tile] == 0) continue;
-    if (tile == 0 || marked[tile - 1] == 0) runs.push_back({.first = tile});
-    ++runs.back().count;
-  }
-  return runs;
-}
-
 std::vector<TileRun> SliceRuns(std::span<const TileRun> runs, uint64_t skip, uint64_t count) {
   std::vector<TileRun> slice;
   for (const TileRun& run : runs) {

@@ -27,9 +27,6 @@ struct TileLayout {
 
 uint64_t CountTiles(std::span<const TileRun> runs);
 
-// The runs of the tiles whose entry in `marked` is not 0.
-std::vector<TileRun> FindRuns(std::span<const uint8_t> marked);
-
 // The part of `runs` that holds up to `count` tiles after the first `skip`, for sending a packed
 // image in several bands.
 std::vector<TileRun> SliceRuns(std::span<const TileRun> runs, uint64_t skip, uint64_t count);

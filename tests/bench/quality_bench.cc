@@ -10,9 +10,9 @@
 
 #include "core/cli/flags.h"
 #include "core/image/png.h"
-#include "core/image/psnr.h"
 #include "core/importers/cameras/cameras.h"
 #include "tests/bench/quality.h"
+#include "tests/support/pictures.h"
 
 namespace splatd {
 namespace {

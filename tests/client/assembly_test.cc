@@ -6,6 +6,7 @@
 #include "core/image/png.h"
 #include "core/image/tiles.h"
 #include "proto/convert.h"
+#include "tests/support/pictures.h"
 #include "tests/support/status.h"
 
 namespace splatd::client {

@@ -1,8 +1,8 @@
 // Real captures, from their own files to pictures, by the commands that a user types.
 
 #include "core/image/png.h"
-#include "core/image/psnr.h"
 #include "tests/end_to_end/fixture.h"
+#include "tests/support/pictures.h"
 
 namespace splatd {
 namespace {

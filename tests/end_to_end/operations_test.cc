@@ -7,10 +7,10 @@
 #include <deque>
 #include <set>
 
-#include "core/image/psnr.h"
 #include "core/store/scene_file.h"
 #include "tests/end_to_end/fixture.h"
 #include "tests/end_to_end/raw_call.h"
+#include "tests/support/pictures.h"
 
 namespace splatd {
 namespace {

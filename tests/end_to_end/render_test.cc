@@ -3,9 +3,9 @@
 #include <cmath>
 #include <deque>
 
-#include "core/image/psnr.h"
 #include "tests/end_to_end/fixture.h"
 #include "tests/end_to_end/raw_call.h"
+#include "tests/support/pictures.h"
 #include "tests/support/served_scenes.h"
 
 namespace splatd {

@@ -3,9 +3,9 @@
 #include <atomic>
 #include <thread>
 
-#include "core/image/psnr.h"
 #include "tests/end_to_end/fixture.h"
 #include "tests/end_to_end/raw_call.h"
+#include "tests/support/pictures.h"
 
 namespace splatd {
 namespace {

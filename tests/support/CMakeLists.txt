@@ -1,4 +1,5 @@
-splatd_library(test_support SOURCES files.cc PUBLIC GTest::gmock)
+splatd_library(test_support SOURCES files.cc PUBLIC GTest::gmock splatd_test_pictures)
+splatd_library(test_pictures SOURCES pictures.cc PUBLIC splatd_image)
 
 splatd_library(test_process SOURCES process.cc PUBLIC splatd_test_support)
 splatd_library(test_served_scenes SOURCES served_scenes.cc PRIVATE splatd_hierarchy splatd_synth)
@@ -9,7 +10,7 @@ splatd_library(test_scalar SOURCES scalar_renderer.cc splat_cloud.cc PUBLIC spla
 splatd_library(test_scenes SOURCES flat_scene.cc scenes.cc PUBLIC splatd_render splatd_test_scalar
                PRIVATE splatd_hierarchy splatd_test_support)
 splatd_library(test_driver SOURCES backends.cc driver.cc
-               PUBLIC splatd_image splatd_render PRIVATE splatd_cpu)
+               PUBLIC splatd_test_pictures splatd_render PRIVATE splatd_cpu)
 if(TARGET splatd_cuda)
   target_link_libraries(splatd_test_driver PRIVATE splatd_cuda)
   target_compile_definitions(splatd_test_driver PRIVATE SPLATD_TEST_CUDA)

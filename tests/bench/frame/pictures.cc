@@ -4,9 +4,9 @@
 #include <xxhash.h>
 
 #include "core/image/png.h"
-#include "core/image/psnr.h"
 #include "tests/bench/frame/bench.h"
 #include "tests/support/files.h"
+#include "tests/support/pictures.h"
 #include "tests/support/scalar_renderer.h"
 
 namespace splatd::bench {

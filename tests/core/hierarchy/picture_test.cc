@@ -4,10 +4,10 @@
 #include <cmath>
 #include <optional>
 
-#include "core/image/psnr.h"
 #include "tests/bench/quality.h"
 #include "tests/core/hierarchy/inputs.h"
 #include "tests/support/files.h"
+#include "tests/support/pictures.h"
 #include "tests/support/status.h"
 
 namespace splatd {

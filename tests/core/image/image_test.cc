@@ -5,8 +5,8 @@
 #include "core/image/normals.h"
 #include "core/image/npy.h"
 #include "core/image/png.h"
-#include "core/image/psnr.h"
 #include "core/image/tiles.h"
+#include "tests/support/pictures.h"
 #include "tests/support/status.h"
 
 namespace splatd {

@@ -5,13 +5,13 @@
 #include <algorithm>
 
 #include "core/hierarchy/builder.h"
-#include "core/image/psnr.h"
 #include "core/importers/cameras/cameras.h"
 #include "core/importers/cameras/orbit.h"
 #include "core/importers/io/affine.h"
 #include "tests/core/importers/import_test.h"
 #include "tests/support/backends.h"
 #include "tests/support/driver.h"
+#include "tests/support/pictures.h"
 
 namespace splatd {
 namespace {

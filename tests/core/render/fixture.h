@@ -8,9 +8,9 @@
 #include <memory>
 #include <string>
 
-#include "core/image/psnr.h"
 #include "tests/support/backends.h"
 #include "tests/support/driver.h"
+#include "tests/support/pictures.h"
 #include "tests/support/scalar_renderer.h"
 #include "tests/support/scenes.h"
 #include "tests/support/status.h"

@@ -6,6 +6,7 @@
 
 #include "core/image/tiles.h"
 #include "tests/core/render/fixture.h"
+#include "tests/support/pictures.h"
 
 namespace splatd {
 namespace {

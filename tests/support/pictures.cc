@@ -1,4 +1,4 @@
-#include "core/image/psnr.h"
+#include "tests/support/pictures.h"
 
 #include <cmath>
 
@@ -18,6 +18,16 @@ double Psnr(ImageSpan a, ImageSpan b) {
   }
   if (squared_error == 0) return kInfinity;
   return 10 * std::log10(255.0 * 255.0 * a.width * a.height * colors / squared_error);
+}
+
+std::vector<TileRun> FindRuns(std::span<const uint8_t> marked) {
+  std::vector<TileRun> runs;
+  for (uint32_t tile = 0; tile < marked.size(); ++tile) {
+    if (marked[tile] == 0) continue;
+    if (tile == 0 || marked[tile - 1] == 0) runs.push_back({.first = tile});
+    ++runs.back().count;
+  }
+  return runs;
 }
 
 }  // namespace splatd
