@@ -1,14 +1,11 @@
 #include "cuda/cuda_backend.h"
 
 #include <algorithm>
-#include <chrono>
-#include <future>
 #include <nvtx3/nvtx3.hpp>
 #include <string>
 #include <utility>
 
 #include "core/render/tile_packing.h"
-#include "core/render/worker_pool.h"
 #include "cuda/jpeg_encoder.h"
 #include "cuda/maintenance.h"
 #include "cuda/passes.h"
@@ -61,6 +58,7 @@ class CudaBackend final : public Backend {
   std::string name() const override { return name_; }
   bool asynchronous() const override { return true; }
   bool has_encoder() const override { return CudaEncodesJpeg(); }
+  bool encoder_ready() const override { return encoder_bytes_ > 0 && encoder_->ready(); }
   uint64_t allocated_bytes() const override {
     return arena_->size() + scratch_.device_bytes + encoder_bytes_;
   }
@@ -68,7 +66,7 @@ class CudaBackend final : public Backend {
   absl::Status Reserve(const MemoryPlan& plan) override {
     RETURN_IF_ERROR(Settle());
     RETURN_IF_ERROR(Check(cudaDeviceSynchronize(), "finishing its work"));
-    encoder_.reset();
+    if (encoder_) encoder_->Release();
     maintenance_.reset();
     scratch_ = {};
     encoder_bytes_ = slots_ = 0;
@@ -76,36 +74,30 @@ class CudaBackend final : public Backend {
     RETURN_IF_ERROR(arena_->Resize(plan.arena_bytes));
     ASSIGN_OR_RETURN(scratch_, Scratch::Create(plan, arena_->data()));
     ASSIGN_OR_RETURN(maintenance_, Maintenance::Create(queue_, scratch_, plan.upload_bytes));
-    if (plan.encoder_bytes > 0) {
-      const DeviceImage largest = {scratch_.images[0], 2048,
-                                   static_cast<int>(plan.live.pixels / 2048)};
-      ASSIGN_OR_RETURN(encoder_, MakeJpegEncoder(plan.encoder_bytes, largest));
-      encoder_bytes_ = plan.encoder_bytes;
-    }
     for (const FrameKind kind :
          {FrameKind{false, false}, {false, true}, {true, false}, {true, true}}) {
       ASSIGN_OR_RETURN(GraphOf(kind), Capture(queue_.stream, [&] { EnqueueLiveFrame(kind); }));
     }
+    if (plan.encoder_bytes == 0) return absl::OkStatus();
+    if (!encoder_) {
+      ASSIGN_OR_RETURN(encoder_, MakeJpegEncoder(device_));
+    }
+    const DeviceImage largest = {scratch_.images[0], 2048,
+                                 static_cast<int>(plan.live.pixels / 2048)};
+    RETURN_IF_ERROR(encoder_->Reserve(plan.encoder_bytes, largest));
+    encoder_bytes_ = plan.encoder_bytes;
     return absl::OkStatus();
   }
 
   absl::Status Apply(Plan plan, uint32_t epoch) override {
-    RETURN_IF_ERROR(Settle());
+    RETURN_IF_ERROR(UseDevice());
     slots_ = plan.slots;
-    if (!drawing_ || plan.uploads.empty()) return maintenance_->Apply(plan, epoch);
-
-    // Copying a few dozen pages to pinned memory takes longer than the frame, which needs none.
-    const auto task = std::make_shared<std::packaged_task<absl::Status()>>(
-        [this, plan = std::move(plan), epoch]() mutable {
-          RETURN_IF_ERROR(UseDevice());
-          return maintenance_->Apply(std::exchange(plan, {}), epoch);
-        });
-    applied_ = task->get_future();
-    uploader_.Post([task] { (*task)(); });
-    return absl::OkStatus();
+    return drawing_ && !plan.uploads.empty() ? maintenance_->ApplyBeside(std::move(plan), epoch)
+                                             : maintenance_->Apply(plan, epoch);
   }
 
   absl::StatusOr<Feedback> Request(const RequestParams& request) override {
+    RETURN_IF_ERROR(Settle());
     const Lane& lane = scratch_.exact;
     RETURN_IF_ERROR(Run(lane, {.request = request, .slots = slots_},
                         [&] { cuda::Request(queue_, scratch_.table, lane); }));
@@ -154,6 +146,7 @@ class CudaBackend final : public Backend {
 
   absl::StatusOr<ListTotals> Project(const DrawParams& draw, std::span<const uint32_t> slots,
                                      bool restart, uint32_t epoch) override {
+    RETURN_IF_ERROR(Settle());
     const Lane& lane = scratch_.exact;
     do {
       const auto some = slots.first(std::min<size_t>(slots.size(), lane.size.pages));
@@ -200,9 +193,7 @@ class CudaBackend final : public Backend {
   }
 
   PassTimes TakeTimes() override {
-    const bool uploading =
-        applied_.valid() && applied_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
-    if (maintenance_ && !uploading) times_ += maintenance_->TakeTimes();
+    if (maintenance_) times_ += maintenance_->TakeTimes();
     return std::exchange(times_, {});
   }
 
@@ -218,8 +209,9 @@ class CudaBackend final : public Backend {
 
   absl::StatusOr<std::string> EncodeImage(const ImageRows& rows, int quality,
                                           bool subsample) override {
-    if (!encoder_)
+    if (encoder_bytes_ == 0) {
       return absl::FailedPreconditionError("the memory plan has no room for an encoder");
+    }
     RETURN_IF_ERROR(UseDevice());
     return encoder_->Encode(ImageOf(rows), quality, subsample);
   }
@@ -250,7 +242,7 @@ class CudaBackend final : public Backend {
   // Runs some passes outside the graph, and waits for them.
   template <typename Enqueue>
   absl::Status Run(const Lane& lane, const Job& job, Enqueue enqueue) {
-    RETURN_IF_ERROR(Settle());
+    RETURN_IF_ERROR(UseDevice());
     *lane.mailbox.job = job;
     Receive(queue_, lane);
     enqueue();
@@ -274,10 +266,10 @@ class CudaBackend final : public Backend {
   // The current device belongs to the calling thread.
   absl::Status UseDevice() const { return Check(cudaSetDevice(device_), "opening the GPU"); }
 
-  // Comes before anything is queued, so that it follows the last plan.
+  // Comes before all work that reads the table, except the later rounds of a frame.
   absl::Status Settle() {
-    if (applied_.valid()) RETURN_IF_ERROR(applied_.get());
-    return UseDevice();
+    RETURN_IF_ERROR(UseDevice());
+    return maintenance_ ? maintenance_->Settle() : absl::OkStatus();
   }
 
   Graph& GraphOf(FrameKind kind) { return graphs_[kind.many_bins][kind.tiles]; }
@@ -299,11 +291,8 @@ class CudaBackend final : public Backend {
   uint64_t encoder_bytes_ = 0;
   Graph graphs_[2][2];
   uint32_t slots_ = 0;
+  bool drawing_ = false;  // Between StartLive and FinishLive.
   PassTimes times_;
-
-  bool drawing_ = false;               // Between StartLive and FinishLive.
-  std::future<absl::Status> applied_;  // Until it is ready, `maintenance_` is the uploader's.
-  WorkerPool uploader_{1};
 };
 
 }  // namespace

@@ -6,6 +6,8 @@
 
 #include <nvjpeg.h>
 
+#include <chrono>
+#include <future>
 #include <map>
 #include <mutex>
 #include <nvtx3/nvtx3.hpp>
@@ -28,7 +30,10 @@ absl::Status CheckJpeg(nvjpegStatus_t status) {
 // It works on one stream, so what it frees can be used again at once.
 class EncoderHeap {
  public:
+  EncoderHeap() = default;
   EncoderHeap(DeviceMemory memory, size_t bytes) : memory_(std::move(memory)), bytes_(bytes) {}
+
+  bool in_use() const { return !blocks_.empty(); }
 
   nvjpegDevAllocatorV2_t allocator() {
     return {[](void* heap, void** out, size_t bytes, cudaStream_t) {
@@ -56,30 +61,45 @@ class EncoderHeap {
   }
 
   DeviceMemory memory_;
-  size_t bytes_;
+  size_t bytes_ = 0;
   std::map<std::byte*, size_t> blocks_;
 };
 
 class NvJpegEncoder final : public JpegEncoder {
  public:
-  NvJpegEncoder(Stream stream, EncoderHeap heap)
-      : stream_(std::move(stream)), heap_(std::move(heap)) {}
+  NvJpegEncoder(int device, Stream stream) : device_(device), stream_(std::move(stream)) {}
 
-  absl::Status Open() {
-    nvjpegHandle_t handle = nullptr;
-    RETURN_IF_ERROR(CheckJpeg(nvjpegCreateExV2(NVJPEG_BACKEND_DEFAULT, &device_allocator_,
-                                               &pinned_allocator_, 0, &handle)));
-    handle_.reset(handle);
-    nvjpegEncoderParams_t params = nullptr;
-    RETURN_IF_ERROR(CheckJpeg(nvjpegEncoderParamsCreate(handle, &params, stream_.get())));
-    params_.reset(params);
-    return NewState();
+  absl::Status Reserve(uint64_t device_bytes, const DeviceImage& largest) override {
+    const std::lock_guard lock(mutex_);
+    ASSIGN_OR_RETURN(DeviceMemory memory, AllocateDevice(device_bytes));
+    heap_ = {std::move(memory), device_bytes};
+    largest_ = largest;
+    if (!started_.valid()) started_ = std::async(std::launch::async, [this] { return Start(); });
+    return absl::OkStatus();
+  }
+
+  void Release() override {
+    const std::lock_guard lock(mutex_);
+    if (started_.valid()) started_.wait();
+    state_.reset();
+    params_.reset();
+    if (heap_.in_use()) {  // By the handle, which then cannot be kept.
+      handle_.reset();
+      started_ = {};
+    }
+    heap_ = {};
+  }
+
+  bool ready() const override {
+    return started_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   }
 
   absl::StatusOr<std::string> Encode(const DeviceImage& image, int quality,
                                      bool subsample) override {
     const nvtx3::scoped_range range("encode");
     const std::lock_guard lock(mutex_);
+    RETURN_IF_ERROR(started_.get());
+    if (params_ == nullptr) RETURN_IF_ERROR(Prepare());
     absl::StatusOr<std::string> jpeg = TryEncode(image, quality, subsample);
     if (!absl::IsResourceExhausted(jpeg.status())) return jpeg;
     // Buffers that grew one by one have left the heap in pieces.
@@ -89,6 +109,27 @@ class NvJpegEncoder final : public JpegEncoder {
   }
 
  private:
+  absl::Status Start() {
+    RETURN_IF_ERROR(Check(cudaSetDevice(device_), "starting nvJPEG"));
+    nvjpegHandle_t handle = nullptr;
+    RETURN_IF_ERROR(CheckJpeg(nvjpegCreateExV2(NVJPEG_BACKEND_DEFAULT, &device_allocator_,
+                                               &pinned_allocator_, 0, &handle)));
+    handle_.reset(handle);
+    return absl::OkStatus();
+  }
+
+  absl::Status Prepare() {
+    RETURN_IF_ERROR(NewState());
+    nvjpegEncoderParams_t params = nullptr;
+    RETURN_IF_ERROR(CheckJpeg(nvjpegEncoderParamsCreate(handle_.get(), &params, stream_.get())));
+    params_.reset(params);
+    quality_ = 0;
+    // Sizes the buffers once. The quality is the lowest, as the pixels are whatever a frame leaves
+    // there. A fault that matters to a real image will show again with it.
+    for (const bool subsample : {false, true}) TryEncode(largest_, 1, subsample).IgnoreError();
+    return absl::OkStatus();
+  }
+
   absl::Status NewState() {
     state_.reset();
     nvjpegEncoderState_t state = nullptr;
@@ -123,6 +164,7 @@ class NvJpegEncoder final : public JpegEncoder {
     return jpeg;
   }
 
+  const int device_;
   std::mutex mutex_;
   Stream stream_;
   EncoderHeap heap_;
@@ -136,21 +178,15 @@ class NvJpegEncoder final : public JpegEncoder {
   std::unique_ptr<nvjpegEncoderParams, Releaser<nvjpegEncoderParamsDestroy>> params_;
   std::unique_ptr<nvjpegEncoderState, Releaser<nvjpegEncoderStateDestroy>> state_;
   int quality_ = 0;
+  DeviceImage largest_ = {};
+  std::shared_future<absl::Status> started_;  // Last, as its end waits for Start.
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<JpegEncoder>> MakeJpegEncoder(uint64_t device_bytes,
-                                                             const DeviceImage& largest) {
+absl::StatusOr<std::unique_ptr<JpegEncoder>> MakeJpegEncoder(int device) {
   ASSIGN_OR_RETURN(Stream stream, MakeStream(Priority::kUrgent));
-  ASSIGN_OR_RETURN(DeviceMemory memory, AllocateDevice(device_bytes));
-  auto encoder = std::make_unique<NvJpegEncoder>(std::move(stream),
-                                                 EncoderHeap(std::move(memory), device_bytes));
-  RETURN_IF_ERROR(encoder->Open());
-  for (const bool subsample : {false, true}) {
-    RETURN_IF_ERROR(encoder->Encode(largest, 100, subsample).status());
-  }
-  return encoder;
+  return std::make_unique<NvJpegEncoder>(device, std::move(stream));
 }
 
 }  // namespace splatd::cuda
@@ -160,7 +196,7 @@ bool splatd::CudaEncodesJpeg() { return true; }
 #else
 
 absl::StatusOr<std::unique_ptr<splatd::cuda::JpegEncoder>> splatd::cuda::MakeJpegEncoder(
-    uint64_t /*device_bytes*/, const DeviceImage& /*largest*/) {
+    int /*device*/) {
   return absl::FailedPreconditionError("this build has no nvJPEG");
 }
 

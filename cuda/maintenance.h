@@ -3,9 +3,12 @@
 #pragma once
 
 #include <array>
+#include <future>
 #include <memory>
 #include <span>
+#include <vector>
 
+#include "core/render/worker_pool.h"
 #include "cuda/passes.h"
 #include "cuda/runtime.h"
 #include "cuda/scratch.h"
@@ -24,6 +27,11 @@ class Maintenance {
   // Waits only if two earlier plans are still under way.
   absl::Status Apply(const Plan& plan, uint32_t epoch);
 
+  // The same in two halves, for a plan whose pages take longer to copy than a frame to draw. The
+  // transfer is left to another thread, and the table stays as it is until Settle or the next plan.
+  absl::Status ApplyBeside(Plan plan, uint32_t epoch);
+  absl::Status Settle();
+
   // Of the plans that have finished since the last call.
   PassTimes TakeTimes();
 
@@ -37,21 +45,33 @@ class Maintenance {
     std::span<SlotWrite> writes;
 
     std::array<Event, 4> marks;  // Around the compress, compact and reorder passes.
-    bool timed = false;          // Whether they have times to be read.
+    bool under_way = false;      // Until they are seen to be over, and their times are read.
     Event applied;               // After its writes, and so after every frame queued before them.
+  };
+
+  // A plan between its two halves.
+  struct Pending {
+    std::future<absl::Status> transferred;  // Until it is ready, the parcels are the uploader's.
+    std::vector<SlotWrite> writes;
+    uint32_t epoch = 0;
   };
 
   Maintenance(const Queue& frames, const Scratch& scratch) : frames_(frames), scratch_(scratch) {}
   static absl::StatusOr<Parcel> MakeParcel(uint64_t upload_bytes);
-  absl::Status Transfer(const Plan& plan, Parcel& parcel, const Parcel& earlier);
+  absl::Status NextParcel();
+  absl::Status Transfer(const Plan& plan);
+  absl::Status Commit(std::span<const SlotWrite> writes, uint32_t epoch);
   void ReadTimes(Parcel& parcel);
 
   const Queue frames_;
   const Scratch& scratch_;
+  int device_ = 0;
   Stream stream_;
   std::array<Parcel, 2> parcels_;
-  size_t next_ = 0;
+  size_t current_ = 0;
   PassTimes times_;
+  Pending pending_;
+  WorkerPool uploader_{1};
 };
 
 }  // namespace splatd::cuda

@@ -58,6 +58,7 @@ class CpuBackend final : public Backend {
   }
   bool asynchronous() const override { return false; }
   bool has_encoder() const override { return false; }
+  bool encoder_ready() const override { return false; }
   uint64_t allocated_bytes() const override { return arena_.size() + scratch_memory_.size(); }
 
   absl::Status Reserve(const MemoryPlan& plan) override {

@@ -74,6 +74,8 @@ class Backend {
   // Whether StartLive returns before the frame is drawn.
   virtual bool asynchronous() const = 0;
   virtual bool has_encoder() const = 0;
+  // Whether the plan has room for it and it has started, so that EncodeImage would not wait.
+  virtual bool encoder_ready() const = 0;
   virtual uint64_t allocated_bytes() const = 0;
 
   // Takes all the memory of `plan`, having first given back what it held, except the part of the

@@ -159,7 +159,7 @@ class Live final : public LiveView {
     if (changed == 0) return {};
 
     const auto lend = [&](int width, int height) {
-      return context_.images.Lend(job.image, width, height, context_.plan.encoder_bytes > 0);
+      return context_.images.Lend(job.image, width, height, context_.backend->encoder_ready());
     };
     if (hashed_.GoesWhole(changed)) {
       return {

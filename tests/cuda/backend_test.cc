@@ -1,16 +1,15 @@
 // The whole CUDA back end beside the CPU's: graphs, streams, the encoder and the budget.
 
 #include <memory>
-#include <numeric>
 #include <utility>
 #include <vector>
 
 #include "core/cpu/cpu_backend.h"
 #include "core/image/jpeg.h"
-#include "core/image/psnr.h"
 #include "core/render/draw_setup.h"
 #include "tests/cuda/twin_passes.h"
 #include "tests/support/flat_scene.h"
+#include "tests/support/pictures.h"
 
 namespace splatd {
 namespace {
@@ -153,8 +152,7 @@ TEST_F(CudaBackendTest, PlansAppliedDuringAFrameDoNotDisturbIt) {
 TEST_F(CudaBackendTest, PagesUploadedDuringAFrameServeTheNextCallAndNotThatFrame) {
   ASSERT_OK(Start(*gpu_));
   ASSERT_OK_AND_ASSIGN(const Frame expected, Draw(*gpu_));
-  std::vector<uint32_t> slots(scene_.plan.slots);
-  std::iota(slots.begin(), slots.end(), 0);
+  const std::vector<uint32_t> slots = scene_.Slots();
   ASSERT_OK_AND_ASSIGN(const ListTotals listed, gpu_->Project(job_.draw, slots, true, 0));
   ASSERT_GT(listed.splats, 0);
 
@@ -186,6 +184,26 @@ TEST_F(CudaBackendTest, PagesOutliveAChangeOfBudget) {
   }
 }
 
+TEST_F(CudaBackendTest, TheEncoderIsReadyAtOnceAfterAChangeOfBudget) {
+  if (!gpu_->has_encoder()) GTEST_SKIP() << "this build has no nvJPEG";
+  const auto encode = [&]() -> absl::StatusOr<std::string> {
+    RETURN_IF_ERROR(Draw(*gpu_).status());
+    return gpu_->EncodeImage({job_.image, kWidth, 0, kHeight}, 85, true);
+  };
+  ASSERT_OK(Start(*gpu_, {.device_bytes = 192 * kMiB, .live_pixels = 1 << 16}));
+  ASSERT_OK(Start(*gpu_, {.device_bytes = 448 * kMiB}));  // While nvJPEG is starting.
+  ASSERT_OK_AND_ASSIGN(const std::string before, encode());
+
+  ASSERT_OK(Start(*gpu_, {.device_bytes = 32 * kMiB}));
+  EXPECT_FALSE(gpu_->encoder_ready());
+  EXPECT_THAT(encode(), FailsWith(absl::StatusCode::kFailedPrecondition, "no room"));
+
+  ASSERT_OK(Start(*gpu_, {.device_bytes = 512 * kMiB}));
+  EXPECT_TRUE(gpu_->encoder_ready());
+  ASSERT_OK_AND_ASSIGN(const std::string after, encode());
+  EXPECT_EQ(after, before);
+}
+
 TEST_F(CudaBackendTest, EncodesJpegAsWellAsTheCpu) {
   if (!gpu_->has_encoder()) GTEST_SKIP() << "this build has no nvJPEG";
   ASSERT_OK(Start(*gpu_, {.device_bytes = 192 * kMiB, .live_pixels = 1 << 16}));
@@ -209,8 +227,12 @@ TEST_F(CudaBackendTest, AnEncoderWithTooLittleMemorySaysSo) {
   ASSERT_OK_AND_ASSIGN(plan_, PlanMemory({.device_bytes = 512 * kMiB}, true));
   MemoryPlan starved = plan_;
   starved.encoder_bytes /= 2;
-  EXPECT_THAT(gpu_->Reserve(starved), FailsWith(absl::StatusCode::kResourceExhausted, "nvJPEG"));
-  EXPECT_OK(gpu_->Reserve(plan_));
+  const ImageRows rows = {job_.image, 1920, 0, 1080};
+  ASSERT_OK(gpu_->Reserve(starved));
+  EXPECT_THAT(gpu_->EncodeImage(rows, 85, false),
+              FailsWith(absl::StatusCode::kResourceExhausted, "nvJPEG"));
+  ASSERT_OK(gpu_->Reserve(plan_));
+  EXPECT_OK(gpu_->EncodeImage(rows, 85, false));
 }
 
 // Tools such as compute-sanitizer take device memory of their own; leave this test out under them.

@@ -18,6 +18,7 @@ class ForwardingBackend : public Backend {
   std::string name() const override { return inner_->name(); }
   bool asynchronous() const override { return inner_->asynchronous(); }
   bool has_encoder() const override { return inner_->has_encoder(); }
+  bool encoder_ready() const override { return inner_->encoder_ready(); }
   uint64_t allocated_bytes() const override { return inner_->allocated_bytes(); }
   absl::Status Reserve(const MemoryPlan& plan) override { return inner_->Reserve(plan); }
   absl::Status Apply(Plan plan, uint32_t epoch) override {
