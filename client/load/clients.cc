@@ -134,10 +134,10 @@ v1::RenderRequest BatchAt(const SimulatedClient& self, double time) {
 // waited too, until the end of the run.
 void GiveUp(const SimulatedClient& self, uint64_t next) {
   const Workload& workload = self.plan.workload;
-  for (; workload.fps > 0 && DueTime(self, next) < workload.seconds; ++next) {
+  for (; workload.fps > 0 && DueTime(self, next) < self.recorder.seconds(); ++next) {
     self.recorder.PoseDue(next, DueTime(self, next));
   }
-  self.recorder.GiveUp(std::max(self.clock.Now(), workload.seconds));
+  self.recorder.GiveUp(std::max(self.clock.Now(), self.recorder.seconds()));
 }
 
 }  // namespace
@@ -149,7 +149,7 @@ void RunWatchClient(const SimulatedClient& self) {
       self.plan.watch, {.on_message = std::bind_front(&FrameListener::OnMessage, &listener),
                         .on_error = std::bind_front(&FrameListener::OnError, &listener)});
   uint64_t sent = 0;
-  while (DueTime(self, sent + 1) < workload.seconds && !listener.over()) {
+  while (DueTime(self, sent + 1) < self.recorder.seconds() && !listener.over()) {
     const double due = DueTime(self, ++sent);
     v1::View view = ViewAt(self, due);
     self.recorder.PoseDue(sent, due);
@@ -157,7 +157,7 @@ void RunWatchClient(const SimulatedClient& self) {
     self.recorder.PoseSent(due, self.clock.Now());
     session->Move(std::move(view), sent);
   }
-  const double deadline = workload.seconds + workload.settle_seconds;
+  const double deadline = self.recorder.seconds() + workload.settle_seconds;
   if (const std::optional<double> converged = listener.WaitForConvergence(sent, deadline)) {
     self.recorder.Converged(*converged - DueTime(self, sent));
   }
@@ -169,12 +169,13 @@ void RunRenderClient(const SimulatedClient& self) {
   const Workload& workload = self.plan.workload;
   const bool paced = workload.fps > 0;
   const absl::Time deadline =
-      absl::Now() + absl::Seconds(workload.seconds + workload.settle_seconds - self.clock.Now());
+      absl::Now() +
+      absl::Seconds(self.recorder.seconds() + workload.settle_seconds - self.clock.Now());
   client::Backoff backoff;
   uint64_t pose = 1;
-  for (double ready = self.first_due; ready < workload.seconds; ready = self.clock.Now()) {
+  for (double ready = self.first_due; ready < self.recorder.seconds(); ready = self.clock.Now()) {
     const double due = paced ? DueTime(self, pose) : ready;
-    if (due >= workload.seconds) break;
+    if (due >= self.recorder.seconds()) break;
     const v1::RenderRequest request = BatchAt(self, due);
     self.recorder.PoseDue(pose, due);
     WaitUntil(self.clock, due);

@@ -49,7 +49,7 @@ std::string JsonReport(const Report& report) {
   const Summary& total = result.total;
   const Camera camera = report.plan.path.At(0);
   Json json = {{"scene", report.plan.scene()}, {"call", report.plan.render ? "render" : "watch"},
-               {"clients", result.clients},    {"seconds", report.plan.workload.seconds},
+               {"clients", result.clients},    {"seconds", result.seconds},
                {"width", camera.width},        {"height", camera.height}};
   json.update(BriefJson(total));
   for (const double fps : total.fps_per_client) json["fps_per_client"].push_back(Rounded(fps));

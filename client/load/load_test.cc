@@ -4,10 +4,12 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ctime>
 #include <deque>
 #include <future>
 #include <random>
+#include <utility>
 
 #include "client/load/clients.h"
 
@@ -16,6 +18,7 @@ namespace {
 
 constexpr double kMostSamples = 2e7;   // About 3 GiB of them.
 constexpr double kStartSeconds = 0.1;  // For threads to start before the first pose is due.
+constexpr double kPollSeconds = 0.05;  // For an interruption.
 
 double CpuSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
@@ -47,7 +50,8 @@ std::vector<ClientLog> Collect(std::deque<Recorder>& recorders, std::vector<Clie
 
 }  // namespace
 
-absl::StatusOr<LoadResult> RunLoadTest(const LoadPlan& plan, const SecondCallback& on_second) {
+absl::StatusOr<LoadResult> RunLoadTest(const LoadPlan& plan, const SecondCallback& on_second,
+                                       const std::atomic<bool>& interrupt) {
   RETURN_IF_ERROR(CheckWorkload(plan));
   const Workload& workload = plan.workload;
   std::vector<client::Client> connections;
@@ -75,24 +79,34 @@ absl::StatusOr<LoadResult> RunLoadTest(const LoadPlan& plan, const SecondCallbac
     running.push_back(
         std::async(std::launch::async, plan.render ? RunRenderClient : RunWatchClient, client));
   }
+
+  LoadResult result = {.clients = workload.clients, .seconds = workload.seconds};
   const auto all_done_by = [&](double time) {
-    return std::ranges::all_of(running, [&](const std::future<void>& client) {
-      return client.wait_until(clock.At(time)) == std::future_status::ready;
-    });
+    for (const std::future<void>& client : running) {
+      while (client.wait_until(clock.At(std::min(time, clock.Now() + kPollSeconds))) !=
+             std::future_status::ready) {
+        if (interrupt && !std::exchange(result.interrupted, true)) {
+          result.seconds = std::min(result.seconds, std::ceil(clock.Now() + kPollSeconds));
+          for (Recorder& recorder : recorders) recorder.EndAt(result.seconds);
+        }
+        if (clock.Now() >= time) return false;
+      }
+    }
+    return true;
   };
 
-  LoadResult result = {.clients = workload.clients};
   std::vector<ClientLog> logs(workload.clients);
   bool done = all_done_by(0);
   const double cpu_at_start = CpuSeconds();
-  for (int second = 1; !done && second - 1 < workload.seconds; ++second) {
-    const double end = std::min<double>(second, workload.seconds);
+  for (int second = 1; !done && second - 1 < result.seconds; ++second) {
+    const double end = std::min<double>(second, result.seconds);
     done = all_done_by(end);
     result.cores_used = (CpuSeconds() - cpu_at_start) / end;
     result.timeline.push_back(Summarize(Collect(recorders, logs), end - (second - 1)));
     on_second(second, result.timeline.back());
   }
   for (std::future<void>& client : running) client.get();
+  if (result.seconds <= 0) return absl::CancelledError("interrupted in the warm-up");
 
   Collect(recorders, logs);
   result.pictures = checker.Finish();
@@ -100,7 +114,7 @@ absl::StatusOr<LoadResult> RunLoadTest(const LoadPlan& plan, const SecondCallbac
     logs[0].AddErrors(absl::StatusCode::kDataLoss,
                       {result.pictures.broken, "a sampled picture did not decode"});
   }
-  result.total = Summarize(logs, workload.seconds);
+  result.total = Summarize(logs, result.seconds);
   result.warnings = FindWarnings(result, UsableCores());
   return result;
 }

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <optional>
 #include <string>
@@ -39,6 +40,8 @@ struct LoadPlan {
 struct LoadResult {
   int clients = 0;
   Summary total;
+  double seconds = 0;  // Those of the workload, unless it was interrupted.
+  bool interrupted = false;
   std::vector<Summary> timeline;  // Of each second. A pose is in the one in which it was answered.
   PictureCounts pictures;
   double cores_used = 0;  // By the tester.
@@ -48,8 +51,10 @@ struct LoadResult {
 // Called on the caller's thread with the figures of each second, counted from 1.
 using SecondCallback = std::function<void(int second, const Summary&)>;
 
-// Fails only if it cannot start. What goes wrong in the run is part of the result.
-absl::StatusOr<LoadResult> RunLoadTest(const LoadPlan& plan, const SecondCallback& on_second);
+// Fails only if it measures nothing. What goes wrong in the run is part of the result. Once
+// `interrupt` is set, the run ends with the current second, as a shorter one would have.
+absl::StatusOr<LoadResult> RunLoadTest(const LoadPlan& plan, const SecondCallback& on_second,
+                                       const std::atomic<bool>& interrupt);
 
 // Reasons to doubt a result that was measured with `cores` to spend.
 std::vector<std::string> FindWarnings(const LoadResult& result, int cores);

@@ -39,7 +39,13 @@ absl::StatusOr<Ramp> RunRamp(const Workload& workload, const RampOptions& option
   Ramp ramp = {options};
   int too_many = options.max_clients + 1;
   for (int clients = std::min(workload.clients, options.max_clients); clients > ramp.capacity;) {
-    ASSIGN_OR_RETURN(LoadResult result, run(clients));
+    absl::StatusOr<LoadResult> step = run(clients);
+    if (step.ok() ? step->interrupted : absl::IsCancelled(step.status())) {
+      if (ramp.capacity == 0) return absl::CancelledError("interrupted before a step was carried");
+      ramp.interrupted = true;
+      break;
+    }
+    ASSIGN_OR_RETURN(LoadResult result, std::move(step));
     std::string shortfall = FindShortfall(result.total, workload, options.latency_limit_ms);
     (shortfall.empty() ? ramp.capacity : too_many) = clients;
     ramp.steps.push_back({std::move(result), std::move(shortfall)});

@@ -23,6 +23,7 @@ struct RampStep {
 struct Ramp {
   RampOptions options;
   int capacity = 0;
+  bool interrupted = false;     // So the capacity may be higher. The unfinished step is left out.
   std::vector<RampStep> steps;  // As they were run.
 
   // The step at the capacity, or the one with a single client if that is 0.

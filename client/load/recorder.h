@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -53,6 +54,10 @@ class Recorder {
  public:
   explicit Recorder(double seconds) : seconds_(seconds) {}
 
+  double seconds() const { return seconds_; }
+  // Brings the end forward, to a time that is still to come.
+  void EndAt(double seconds) { seconds_ = seconds; }
+
   // Pose numbers rise.
   void PoseDue(uint64_t pose_number, double due);
   void PoseSent(double could_send, double now);
@@ -77,7 +82,7 @@ class Recorder {
 
   bool Measured(double time) const { return time >= 0 && time < seconds_; }
 
-  const double seconds_;
+  std::atomic<double> seconds_;
   std::mutex mutex_;
   std::deque<WaitingPose> waiting_;
   ClientLog log_;

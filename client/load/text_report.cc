@@ -19,7 +19,7 @@ std::string DescribeLoad(const Report& report) {
       report.plan.render ? absl::StrFormat("Render (batches of %d)", workload.batch) : "Watch",
       report.plan.scene(), camera.width, camera.height,
       workload.fps > 0 ? absl::StrFormat("%g poses a second", workload.fps) : "back to back",
-      workload.seconds);
+      report.result.seconds);
 }
 
 }  // namespace
@@ -52,9 +52,11 @@ std::vector<std::pair<std::string, std::string>> ReportRows(const Report& report
               ? StrFormat("carried, p99 %.2f ms", step.total.latency_ms.Percentile(99))
               : "fell short: " + shortfall);
     }
-    add("capacity", StrFormat("%s%d clients within %g ms at p99",
-                              ramp->capacity == ramp->options.max_clients ? "at least " : "",
-                              ramp->capacity, ramp->options.latency_limit_ms));
+    add("capacity",
+        StrFormat(
+            "%s%d clients within %g ms at p99",
+            ramp->interrupted || ramp->capacity == ramp->options.max_clients ? "at least " : "",
+            ramp->capacity, ramp->options.latency_limit_ms));
   }
   add("load", DescribeLoad(report));
   add("frames", StrFormat("%d: %.1f a second, and %.1f for the slowest client", total.frames,

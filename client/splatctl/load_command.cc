@@ -4,6 +4,8 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_split.h>
 
+#include <atomic>
+#include <csignal>
 #include <cstdio>
 
 #include "client/load/report.h"
@@ -99,6 +101,9 @@ absl::Status PrintReport(const LoadFlags& flags, const load::Report& report) {
     RETURN_IF_ERROR(ReplaceFile(flags.html_file, load::HtmlReport(report)));
   }
 
+  if (report.ramp != nullptr ? report.ramp->interrupted : report.result.interrupted) {
+    return absl::CancelledError("interrupted; the report is of what was measured until then");
+  }
   const load::Summary& total = report.result.total;
   if (total.frames > 0) return absl::OkStatus();
   if (total.errors == 0) return absl::DeadlineExceededError("no frame arrived in time");
@@ -106,14 +111,26 @@ absl::Status PrintReport(const LoadFlags& flags, const load::Report& report) {
   return {code, "no frame arrived: " + Printable(errors.first_message)};
 }
 
+// Set by the first Ctrl-C. A second one ends the program.
+const std::atomic<bool>& CatchInterrupt() {
+  static std::atomic<bool> interrupted = false;
+  std::signal(SIGINT, [](int) {
+    interrupted = true;
+    std::signal(SIGINT, SIG_DFL);
+  });
+  return interrupted;
+}
+
 absl::Status RunLoad(const LoadFlags& flags) {
   ASSIGN_OR_RETURN(load::LoadPlan plan, MakeLoadPlan(flags));
-  const auto run = [&plan](int clients) {
+  const std::atomic<bool>& interrupt = CatchInterrupt();
+  const auto run = [&](int clients) {
     plan.workload.clients = clients;
-    return load::RunLoadTest(plan, [clients](int second, const load::Summary& summary) {
+    const auto print = [clients](int second, const load::Summary& summary) {
       if (second == 1) absl::FPrintF(stderr, "clients: %d\n%s\n", clients, load::LiveHeading());
       absl::FPrintF(stderr, "%s\n", load::LiveLine(second, summary));
-    });
+    };
+    return load::RunLoadTest(plan, print, interrupt);
   };
   if (flags.ramp) {
     ASSIGN_OR_RETURN(const load::Ramp ramp, load::RunRamp(flags.workload, flags.ramp_options, run));

@@ -16,7 +16,9 @@ Action DeclareReload(Flags flags) {
     ASSIGN_OR_RETURN(const v1::ReloadResponse response, client.Reload());
     for (const std::string& warning : response.warnings()) PrintWarning(warning);
     if (*json) PrintJson(response);
-    return absl::OkStatus();
+    if (response.scenes_failed() == 0) return absl::OkStatus();
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the config is in force, but ", response.scenes_failed(), " of its scenes did not load"));
   };
 }
 

@@ -97,8 +97,9 @@ class AdminService final : public v1::AdminService::Service {
     return Handle(*context, "Reload", [&] {
       ASSIGN_OR_RETURN(const std::vector<std::string> warnings, serving_.control.ReloadSettings());
       response->mutable_warnings()->Add(warnings.begin(), warnings.end());
-      for (const std::string& failure : serving_.control.SyncScenes())
-        response->add_warnings(failure);
+      const std::vector<std::string> failures = serving_.control.SyncScenes();
+      response->mutable_warnings()->Add(failures.begin(), failures.end());
+      response->set_scenes_failed(failures.size());
       return absl::OkStatus();
     });
   }

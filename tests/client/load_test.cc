@@ -113,6 +113,17 @@ TEST(RampTest, FindsAnyCapacityFromAnyStart) {
   }
 }
 
+TEST(RampTest, AnInterruptionLeavesOutItsStep) {
+  const auto run = [](int clients) {
+    return LoadResult{.clients = clients, .total = Healthy(), .interrupted = clients >= 8};
+  };
+  ASSERT_OK_AND_ASSIGN(const Ramp ramp, RunRamp({.clients = 1}, {}, run));
+  EXPECT_TRUE(ramp.interrupted);
+  EXPECT_EQ(ramp.best().clients, 4);
+  EXPECT_EQ(ramp.steps.size(), 3);
+  EXPECT_THAT(RunRamp({.clients = 8}, {}, run), FailsWith(absl::StatusCode::kCancelled, "before"));
+}
+
 TEST(WarningsTest, TheTesterOwnsUp) {
   LoadResult result = {.total = Healthy(), .pictures = {.checked = 4}, .cores_used = 1};
   EXPECT_THAT(FindWarnings(result, 4), ElementsAre());

@@ -65,8 +65,18 @@ class AdminTest(CommandTest):
         self.ask("unload-scene", "town")
         self.assertIn('device_memory: "128MiB"', self.ask("budgets", "--device-memory", "128MiB").stdout)
         self.assertEqual(state(), (["other"], 128))
-        self.assertEqual(self.ask_json("reload"), {"warnings": []})
+        self.assertEqual(self.ask_json("reload"), {"warnings": [], "scenes_failed": 0})
         self.assertEqual(state(), (["town"], 256))
+
+    def test_a_reload_fails_if_a_scene_does_but_applies_the_rest(self):
+        self.daemon = self.serve()
+        shutil.copy(self.town, self.folder / "copy.gsh")
+        (self.folder / "config.txtpb").write_text('scenes { path: "cut.gsh" } scenes { path: "copy.gsh" }')
+        (self.folder / "cut.gsh").write_bytes(self.town.read_bytes()[:5000])
+        result = self.ask("reload", "--json", status=1)
+        self.assertEqual(json.loads(result.stdout)["scenes_failed"], 1)
+        self.assertIn("cannot load scene 'cut'", result.stderr)
+        self.assertEqual([scene["name"] for scene in self.ask_json("scenes")["scenes"]], ["copy", "town"])
 
     def test_a_token_file_may_come_from_windows(self):
         token = "a-token-for-the-splatctl-test"
@@ -117,6 +127,19 @@ class LoadTest(CommandTest):
         report = json.loads(next(line for line in load.log.splitlines() if line.startswith("{")))
         self.assertEqual((report["poses"], report["errors"]), (600, 1))
         self.assertGreater(report["latency_ms"]["p90"], 10_000)
+
+    def test_ctrl_c_gives_the_report_of_a_shorter_run(self):
+        self.daemon = self.serve()
+        for call in "watch", "render":
+            load = self.start(Program(BIN / "splatctl", *self.SMALL, "--seconds", 600, "--call", call,
+                                      "--json", "--server", self.daemon.address))
+            load.wait_for(lambda load=load: "frames/s" in load.log)
+            load.process.send_signal(signal.SIGINT)
+            self.assertEqual(load.process.wait(), 1)
+            self.assertIn("interrupted", load.log)
+            report = json.loads(next(line for line in load.log.splitlines() if line.startswith("{")))
+            self.assertLess(report["seconds"], 600)
+            self.assertEqual((report["poses"], report["errors"]), (10 * report["seconds"], 0))
 
     def test_drives_render_in_batches(self):
         self.daemon = self.serve()
