@@ -197,6 +197,18 @@ class ViewerTest(SceneTest):
         eventually(lambda: browser.driver.switch_to.active_element.get_attribute("id") == "picture",
                    "the arrow keys to go back to the picture")
 
+    def test_the_panel_keeps_clear_of_the_keyframe_bar(self):
+        self.open()
+        self.browser.sharp_picture()
+        self.browser.find("#keyframe").click()
+        for size in (844, 390), (667, 375), (320, 480):
+            self.browser.resize(*size, touch=True)
+            panel, bar = self.browser.driver.execute_script(
+                "document.getElementById('panel').hidden = false;"
+                "return ['panel', 'keyframes'].map(id => document.getElementById(id).getBoundingClientRect())")
+            self.assertGreater(panel["height"], 100, size)
+            self.assertLessEqual(panel["bottom"], bar["top"], size)
+
     def test_a_phone_gets_its_own_pixels_and_turns_and_pinches(self):
         self.open(width=320, height=480, pixel_ratio=2, touch=True)
         self.assertEqual(self.browser.sharp_picture().shape, (960, 640, 3))
