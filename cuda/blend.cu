@@ -272,8 +272,9 @@ __global__ void __launch_bounds__(kBlendThreads, kBlendBlocksPerSm)
   for (uint32_t cell = GridThread() / kWarp; cell < cells;) {
     BlendCell<kDepth>(lane, pairs, lane.tasks[cell / kBinCells], cell % kBinCells,
                       scratch[WarpIndex()]);
-    if (LaneIndex() == 0)
+    if (LaneIndex() == 0) {
       cell = GridThreads() / kWarp + atomicAdd(&lane.progress->step.cells_taken, 1);
+    }
     cell = __shfl_sync(kAllLanes, cell, 0);
   }
 }

@@ -17,8 +17,9 @@ __global__ void MoveKernel(const Move* moves, std::byte* arena) {
   __syncthreads();
   const auto* const from = reinterpret_cast<const Word*>(arena + move.from);
   auto* const to = reinterpret_cast<Word*>(arena + move.to);
-  for (uint32_t i = GridThread(); i < move.bytes / sizeof(Word); i += GridThreads())
+  for (uint32_t i = GridThread(); i < move.bytes / sizeof(Word); i += GridThreads()) {
     to[i] = from[i];
+  }
 }
 
 __global__ void WriteSlotsKernel(const SlotWrite* writes, uint32_t count, Table table,

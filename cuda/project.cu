@@ -76,8 +76,9 @@ __device__ uint32_t FindCut(const PageProjector& projector, const Table& table, 
       Prefetch(page.RowWord(row, 1));
     }
     in_cut[run] = __ballot_sync(kAllLanes, drawn);
-    if (LaneIndex() == 0)
+    if (LaneIndex() == 0) {
       scratch.cut_counts[run * kProjectWarps + WarpIndex()] = __popc(in_cut[run]);
+    }
   }
   __syncthreads();
 
@@ -161,8 +162,9 @@ __global__ void __launch_bounds__(kProjectThreads, 4) ProjectKernel(Table table,
         }
         appended = Append(seen, splat, lane, scratch);
       }
-      if (threadIdx.x == 0 && place < lane.size.pages)
+      if (threadIdx.x == 0 && place < lane.size.pages) {
         lane.runs[place * kRunsPerPage + run] = appended;
+      }
     }
     if (draw.exact) WidenSpan(lane.progress->totals.span, nearest, farthest, page.number);
   }

@@ -31,8 +31,9 @@ __global__ void ScoreKernel(Table table, Lane lane) {
       }
     }
     SPLATD_UNROLL
-    for (int list = 0; list < kShortlists; ++list)
+    for (int list = 0; list < kShortlists; ++list) {
       table.scores[list * table.score_stride + i] = scores.on[list];
+    }
   }
 }
 
@@ -115,8 +116,9 @@ __global__ void __launch_bounds__(kTopThreads) TopKernel(Table table, Lane lane)
     sorted[place] = own;
   }
   __syncthreads();
-  if (threadIdx.x < length)
+  if (threadIdx.x < length) {
     lane.mailbox.shortlists->entries[list][threadIdx.x] = sorted[threadIdx.x];
+  }
 }
 
 }  // namespace

@@ -50,8 +50,9 @@ void CarveScratch(Carver& device, Carver& host, const MemoryPlan& plan, Scratch&
                   .counts = device.Take<uint32_t>(size_t{kMaxSortParts} * kDigits).data(),
                   .totals = device.Take<uint32_t>(kDigits).data()};
   scratch.staging = device.Take<std::byte>(plan.upload_bytes).data();
-  for (uint8_t*& image : scratch.images)
+  for (uint8_t*& image : scratch.images) {
     image = device.Take<uint8_t>(size_t{3} * plan.live.pixels).data();
+  }
 }
 
 }  // namespace

@@ -21,8 +21,9 @@ absl::Status LookUp(const char* name, Function*& function) {
   void* address = nullptr;
   RETURN_IF_ERROR(Check(cudaGetDriverEntryPointByVersion(name, &address, 12000, cudaEnableDefault),
                         "looking up the driver's calls"));
-  if (address == nullptr)
+  if (address == nullptr) {
     return absl::FailedPreconditionError(absl::StrCat("the driver has no ", name));
+  }
   function = reinterpret_cast<Function*>(address);
   return absl::OkStatus();
 }

@@ -192,8 +192,9 @@ absl::Status CheckConfig(const ConfigSource& source) {
   ASSIGN_OR_RETURN(const MemoryPlan plan, ForeseePlan(settings));
   for (int i = 0; i < settings.config.scenes_size(); ++i) {
     const absl::Status status = CheckSceneSource(settings.config.scenes(i).path());
-    if (!status.ok())
+    if (!status.ok()) {
       return LocateMistake(source, Annotate(status, absl::StrCat("scenes[", i, "].path")));
+    }
   }
   std::puts("The config is valid.");
   for (const std::string& line : DescribeMemory(plan, settings.config.limits())) {

@@ -78,8 +78,9 @@ class StatsCollector : public prometheus::Collectable {
     sample(pages.bytes_moved(), {{"event", "moved"}});
 
     family("splatd_pass_seconds_total", "Time in each pass of a frame.");
-    for (const v1::PassTime& pass : stats.passes())
+    for (const v1::PassTime& pass : stats.passes()) {
       sample(pass.ms() / 1e3, {{"pass", pass.name()}});
+    }
     return families;
   }
 

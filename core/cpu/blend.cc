@@ -321,8 +321,9 @@ void Blend(Lane& lane, const DrawParams& draw, std::span<const uint64_t> pairs, 
   tbb::parallel_for(0, draw.bins(), [&](int bin) {
     const auto own = std::ranges::equal_range(
         pairs, bin, {}, [](uint64_t pair) { return static_cast<int>(pair >> 32); });
-    if (begin || end || !own.empty())
+    if (begin || end || !own.empty()) {
       HWY_DYNAMIC_DISPATCH(BlendBin)(lane, draw, own, bin, begin, end);
+    }
   });
 }
 

@@ -64,8 +64,9 @@ class CpuBackend final : public Backend {
   absl::Status Reserve(const MemoryPlan& plan) override {
     Carver measure;
     CarveScratch(measure, plan);
-    if (measure.bytes() > plan.scratch_bytes)
+    if (measure.bytes() > plan.scratch_bytes) {
       return absl::InternalError("scratch exceeds its plan");
+    }
     scratch_memory_.Release();
     RETURN_IF_ERROR(scratch_memory_.Resize(measure.bytes()));
     RETURN_IF_ERROR(arena_.Resize(plan.arena_bytes));
@@ -136,8 +137,9 @@ class CpuBackend final : public Backend {
     for (size_t y = 0; y < static_cast<size_t>(common.height); ++y) {
       const size_t source = from + y * draw.stride(), target = to + y * picture.rect.width;
       std::memcpy(&picture.rgba[target * 4], &lane.pixels[source], size_t{4} * common.width);
-      if (!picture.depth.empty())
+      if (!picture.depth.empty()) {
         std::copy_n(&lane.depths[source], common.width, &picture.depth[target]);
+      }
     }
     return absl::OkStatus();
   }

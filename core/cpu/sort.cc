@@ -83,8 +83,9 @@ std::span<const uint64_t> Bin(const Lane& lane, const DrawParams& draw, uint64_t
       }
       for (int y = box.top; y <= box.bottom; ++y) {
         for (int x = box.left; x <= box.right; ++x, ++pair) {
-          if (pair >= first && pair < end)
+          if (pair >= first && pair < end) {
             buffers.items[pair - first] = (y * across + x) << 32 | splat;
+          }
         }
       }
     }

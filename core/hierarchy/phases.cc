@@ -8,8 +8,9 @@ void PhaseTracker::EndPhase() {
   // The memory plan gives the same bytes to each phase in turn, so the allocator must let them go.
   malloc_trim(0);
   const auto now = std::chrono::steady_clock::now();
-  if (!times_.empty())
+  if (!times_.empty()) {
     times_.back().seconds = std::chrono::duration<double>(now - started_).count();
+  }
   started_ = now;
   earlier_shares_ += phase_.share;
 }

@@ -33,8 +33,9 @@ class Live final : public LiveView {
     ASSIGN_OR_RETURN(const ResidentScene* scene, context_.Scene(scene_));
     ASSIGN_OR_RETURN(LiveJob job, StartJob(view, options));
     const bool moved = view != last_view_;
-    if (moved || generation_ != context_.generation)
+    if (moved || generation_ != context_.generation) {
       settled_epoch_ = context_.epochs.now() + kEpochsToSettle;
+    }
     last_view_ = view;
     generation_ = context_.generation;
 

@@ -104,8 +104,9 @@ SPLATD_HD SlotScores ScoreSlot(const Slot& slot, Heat& heat, const RequestParams
     if (!slot.is(Slot::kFailed)) score(Shortlist::kWanted, wanted);
     return scores;
   }
-  if (slot.is(Slot::kEvictable))
+  if (slot.is(Slot::kEvictable)) {
     score(Shortlist::kVictims, kWorthLimit - heat.WorthAt(request.epoch));
+  }
   const uint32_t place =
       Min(kWorthLimit - 2, slot.unit / DivideUp(request.arena_units, kWorthLimit));
   if (heat.hot(request.epoch)) {

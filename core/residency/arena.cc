@@ -86,8 +86,9 @@ void Arena::Resize(uint64_t size) {
 }
 
 void Arena::List(Id hole) {
-  if (const uint64_t room = RoomIn(hole); room > 0)
+  if (const uint64_t room = RoomIn(hole); room > 0) {
     holes_.insert({room, extents_[hole].begin, hole});
+  }
 }
 
 void Arena::Unlist(Id hole) { holes_.erase({RoomIn(hole), extents_[hole].begin, hole}); }

@@ -78,8 +78,9 @@ Admission Admit(Residency& residency, const Feedback& feedback, bool moving) {
     while (!HasRoom(residency, bytes, slots) && evictor.EvictOne(worth - kWorthHysteresis)) {
     }
     if (!HasRoom(residency, bytes, slots)) {
-      if (worth >= kNeededWorth && !evictor.exhausted())
+      if (worth >= kNeededWorth && !evictor.exhausted()) {
         admission.refused_error = ErrorOfWorth(worth);
+      }
       break;
     }
     // Where all the free bytes are slivers, compaction needs one real hole to start from.

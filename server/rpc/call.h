@@ -33,8 +33,9 @@ class Call : public Reactor, public OpenCall {
                         Arguments... arguments) {
     const auto call = std::make_shared<T>(serving, context);
     call->held_by_grpc_ = call;
-    if (const absl::Status status = call->Begin(call, arguments...); !status.ok())
+    if (const absl::Status status = call->Begin(call, arguments...); !status.ok()) {
       call->End(status);
+    }
     return call.get();
   }
 

@@ -22,8 +22,9 @@ template <typename Message>
 absl::StatusOr<grpc::ByteBuffer> ToWire(const Message& message) {
   grpc::ByteBuffer bytes;
   bool own_buffer = false;
-  if (grpc::SerializationTraits<Message>::Serialize(message, &bytes, &own_buffer).ok())
+  if (grpc::SerializationTraits<Message>::Serialize(message, &bytes, &own_buffer).ok()) {
     return bytes;
+  }
   return absl::InternalError("cannot serialize a reply");
 }
 

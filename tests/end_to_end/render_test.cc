@@ -187,8 +187,9 @@ TEST_F(Render, PixelsAreTheSameAloneAndUnderLoadOnASmallBudget) {
     for (int i = 0; i < 8; ++i) watchers[i].Move(TownView(160, 100, 20 * round - 7 * i));
     EXPECT_TRUE(render_all() == alone);
   }
-  for (const Watcher& watcher : watchers)
+  for (const Watcher& watcher : watchers) {
     EXPECT_THAT(watcher.Converged().errors, testing::IsEmpty());
+  }
   EXPECT_GT(Stats().pages().evicted(), 0);
   EXPECT_LE(Stats().memory().device().used_bytes(), 28 << 20);
 }

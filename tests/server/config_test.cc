@@ -152,8 +152,9 @@ void ListKeys(const pb::Message& message, const std::string& prefix,
     const std::string key = prefix + field->name();
     std::string value;
     if (field->message_type() == nullptr) {
-      if (!field->is_repeated())
+      if (!field->is_repeated()) {
         pb::TextFormat::PrintFieldValueToString(message, field, -1, &value);
+      }
       (*keys)[key] = value.empty() || value == "\"\"" ? "" : "`" + value + "`";
     } else {
       ListKeys(field->is_repeated()

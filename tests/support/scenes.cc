@@ -91,8 +91,9 @@ SplatCloud RollingGround(const CloudOptions& options) {
 
 Budgets WithLeastDeviceMemory(Budgets budgets) {
   budgets.device_bytes = 0;
-  while (budgets.device_bytes < kGiB && !PlanMemory(budgets, false).ok())
+  while (budgets.device_bytes < kGiB && !PlanMemory(budgets, false).ok()) {
     budgets.device_bytes += 2 * kMiB;
+  }
   return budgets;
 }
 

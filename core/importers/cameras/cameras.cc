@@ -40,8 +40,9 @@ absl::StatusOr<RawCameras> ReadCameraFile(const Input& input) {
   }
   const size_t start = head.find_first_not_of(" \t\r\n\xef\xbb\xbf");
   const bool json = !binary && start != std::string::npos && (head[start] | 0x20) == '{';  // Or [.
-  if (json || !(binary || absl::EqualsIgnoreCase(extension.string(), ".txt")))
+  if (json || !(binary || absl::EqualsIgnoreCase(extension.string(), ".txt"))) {
     return ReadJsonCameras(input);
+  }
   if (stem != "cameras" && stem != "images" && stem != "points3D") {
     return absl::InvalidArgumentError(
         "neither JSON nor part of a COLMAP model, whose files are named cameras and images");

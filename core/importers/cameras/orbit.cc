@@ -38,8 +38,9 @@ Camera OrbitView(Boxd bulk, Vec3d up, double azimuth, int width, int height) {
   // A compact object gets a margin, as its corners stand out of the ellipsoid; a landscape does
   // not, and runs to the picture's edges.
   const double distance = Max(std::hypot(radius, radius / tan_x), 1.6 * tall / tan_y);
-  if (!(distance > 0))
+  if (!(distance > 0)) {
     return LookAt(bulk.center() + back, bulk.center(), up, width, height, kFieldOfView);
+  }
   // A small scene would reach through the near plane, so it is seen from farther with a longer
   // lens.
   const double clear = Max(distance, kDefaultNear + 1.25 * Max(radius, tall));

@@ -104,8 +104,9 @@ Affine NodeTransform(const Json& node) {
     transform.linear =
         RotationMatrix(q.At(3).Number(), q.At(0).Number(), q.At(1).Number(), q.At(2).Number());
   }
-  if (node["scale"].present())
+  if (node["scale"].present()) {
     transform.linear = transform.linear * Diagonal(node["scale"].Vector());
+  }
   if (node["translation"].present()) transform.translation = node["translation"].Vector();
   return transform;
 }
@@ -194,8 +195,9 @@ class GltfReader {
     if (!survey_.parts.back().axes && position["min"].present() && position["max"].present()) {
       const Vec3d stated = Boxd{position["min"].Vector(), position["max"].Vector()}.center();
       ASSIGN_OR_RETURN(const Boxd stored, SpzBounds(payload, survey_.memory));
-      if (Length(stored.center() - stated) < Length(to_gltf * stored.center() - stated))
+      if (Length(stored.center() - stated) < Length(to_gltf * stored.center() - stated)) {
         to_gltf = {};
+      }
     }
     survey_.parts.back().within_file.linear = to_gltf;
     return absl::OkStatus();

@@ -171,8 +171,9 @@ class SpzDecoder : public Decoder {
   }
 
   Quat Rotation(const char* bytes) const {
-    if (header_.version < 3)
+    if (header_.version < 3) {
       return FromSmallestThree(0, LoadBytes(bytes) / 127.5f - Vec3f{1, 1, 1});
+    }
     const auto word = Load<uint32_t>(bytes);
     const auto part = [word](int shift) {
       const float magnitude = (word >> shift & 511) / (511 * std::numbers::sqrt2_v<float>);

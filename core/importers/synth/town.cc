@@ -106,8 +106,9 @@ class Town {
       const Site site = {start.along + kMargin + (i + 0.5f) * plot,
                          start.inland + random_.In(-0.6f, 0.6f)};
       const float urban = Landscape::Urban(site);
-      if (urban < 0.02f || Landscape::IsSquare(site) || !random_.Chance(0.3f + 1.6f * urban))
+      if (urban < 0.02f || Landscape::IsSquare(site) || !random_.Chance(0.3f + 1.6f * urban)) {
         continue;
+      }
       const int storeys = Floor(1.4f + 2.2f * urban + random_.In(0, 1.1f));
       AddAnyHouse(FrameAt(site), plot * spread / 2 - 0.25f, random_.In(3.9f, 5), storeys);
     }
@@ -191,8 +192,9 @@ class Town {
 
   void AddTrees() {
     for (int i = -11; i <= 11; ++i) {
-      if (i % 5 != 0)
+      if (i % 5 != 0) {
         AddTree(land_.GroundAt({i * kLanePitch / 5, 4}), false, random_.In(1.8f, 2.4f));
+      }
     }
     constexpr float kSpacing = 6.5f;
     constexpr int kReach = 100;

@@ -30,8 +30,9 @@ class BuilderTest : public testing::Test {
 
   // Splats are told apart by a number in their colour, which full precision keeps.
   void ExpectPlacesKept(SplatBatch splats, double share_of_size) {
-    for (size_t i = 0; i < splats.splats.size(); ++i)
+    for (size_t i = 0; i < splats.splats.size(); ++i) {
       splats.splats[i].gaussian.color.z = i * 0x1p-24f;
+    }
     ASSERT_OK(BuildAndVerify(splats, {.precision = Precision::kFull}));
     ASSERT_OK_AND_ASSIGN(const SplatBatch leaves, ReadLeaves(path_));
     ASSERT_EQ(leaves.splats.size(), splats.splats.size());
@@ -62,8 +63,9 @@ TEST_F(BuilderTest, KeepsEverySplatOnce) {
     ASSERT_EQ(leaves.splats.size(), cloud.splats.size());
 
     std::multimap<double, size_t> unmatched;
-    for (size_t i = 0; i < cloud.splats.size(); ++i)
+    for (size_t i = 0; i < cloud.splats.size(); ++i) {
       unmatched.emplace(cloud.splats[i].position.y, i);
+    }
     const float tolerance = precision == Precision::kHalf ? 2e-3f : 0;
     for (size_t i = 0; i < leaves.splats.size(); ++i) {
       const Splat& leaf = leaves.splats[i];

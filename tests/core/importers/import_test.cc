@@ -26,8 +26,9 @@ testing::AssertionResult SameSplats(const SplatBatch& actual, const SplatBatch& 
     const Splat &a = actual.splats[i], &b = expected.splats[i];
     const Mat3d p = CovarianceOf(a.gaussian), q = CovarianceOf(b.gaussian);
     double shape = 0, sh = 0;
-    for (int row = 0; row < 3; ++row)
+    for (int row = 0; row < 3; ++row) {
       shape = Max(shape, MaxComponent(Abs(p.rows[row] - q.rows[row])));
+    }
     for (size_t k = i * values; k < (i + 1) * values; ++k) {
       sh = Max<double>(sh, std::fabs(actual.sh[k] - expected.sh[k]));
     }

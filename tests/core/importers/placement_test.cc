@@ -71,8 +71,9 @@ TEST_F(PlacementTest, ShapeAndColourFollowAnyMatrix) {
     for (const Mat3d& orthogonal : {turn, turn * Diagonal({1, -1, 1})}) {
       const Mat3d m = orthogonal * Diagonal(stretch);
       std::string rows;
-      for (const Vec3d r : m.rows)
+      for (const Vec3d r : m.rows) {
         absl::StrAppendFormat(&rows, "%.17g,%.17g,%.17g,5,", r.x, r.y, r.z);
+      }
       ASSERT_OK_AND_ASSIGN(const Imported moved, ImportWith(R"("matrix":[)" + rows + "0,0,0,1]"));
       for (size_t i = 0; i < batch_.splats.size(); ++i) {
         const Splat &before = batch_.splats[i], &after = moved.batch.splats[i];

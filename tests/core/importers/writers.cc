@@ -130,8 +130,9 @@ std::string PlyBytes(const std::vector<Table>& tables, const std::string& format
       absl::StrAppend(&header, "property ", column.type, " ", column.name, "\n");
     }
     for (size_t row = 0; row < rows; ++row) {
-      for (const auto& column : table.columns)
+      for (const auto& column : table.columns) {
         body += PlyNumber(column.values[row], column.type, format);
+      }
       if (format == "ascii") body.back() = '\n';
     }
   }
@@ -348,8 +349,9 @@ Gltf GltfOf(const SplatBatch& batch, const std::string& node_keys, const std::st
     const auto& [position, g] = batch.splats[i];
     const auto [w, x, y, z] = g.rotation;
     gltf.buffer += BytesOf(position.As<float>());
-    for (const float part : {x, y, z, w})
+    for (const float part : {x, y, z, w}) {
       gltf.buffer += BytesOf<int16_t>(std::lround(part * 32767));
+    }
     gltf.buffer +=
         BytesOf(ScaleOf(g)) + BytesOf(Quantize(g.opacity, 0, 1, 65535)) + BytesOf(DcOf(g));
     for (int k = 0; k < values; ++k) gltf.buffer += BytesOf(batch.sh[i * values + k]);
@@ -369,8 +371,9 @@ Gltf GltfOf(const SplatBatch& batch, const std::string& node_keys, const std::st
   add("SCALE", "VEC3", 5126, 12);
   add("OPACITY", "SCALAR", 5123, 4);
   for (int l = 0; l <= degree; ++l) {
-    for (int n = 0; n <= 2 * l; ++n)
+    for (int n = 0; n <= 2 * l; ++n) {
       add(absl::StrCat("SH_DEGREE_", l, "_COEF_", n), "VEC3", 5126, 12);
+    }
   }
   gltf.json = absl::StrFormat(
       R"({"asset":{"version":"2.0"},"scenes":[{"nodes":[0]}],"nodes":[{%s"children":[1]},{"mesh":0}],)"

@@ -143,8 +143,9 @@ void AuditedBackend::CheckCut(const DrawParams& draw) {
   double covered = 0;
   for (uint32_t splat = 0; splat < splats_; ++splat) {
     covered += steps[splat];
-    if (std::fabs(covered - 1) > 1e-5)
+    if (std::fabs(covered - 1) > 1e-5) {
       FAIL() << "splat " << splat << " is covered " << covered << " times";
+    }
   }
   ++cuts_checked_;
 }

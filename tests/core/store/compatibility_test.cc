@@ -49,8 +49,9 @@ void ExpectReleasedSplats(const SceneFile& file, const PageRef& ref, std::set<in
               tolerance * Length(had.diagonal));
     ASSERT_NEAR(is.opacity, was.opacity, tolerance);
     ASSERT_LT(MaxComponent(Abs(is.color - was.color)), tolerance);
-    for (int k = 0; k < ShValues(1); ++k)
+    for (int k = 0; k < ShValues(1); ++k) {
       ASSERT_EQ(page.sh[row * ShValues(1) + k], ReleasedSh(i, k));
+    }
   }
   for (const PageRef& child : page.children) ExpectReleasedSplats(file, child, found);
 }
