@@ -205,7 +205,7 @@ class ViewerTest(SceneTest):
             self.browser.resize(*size, touch=True)
             panel, bar = self.browser.driver.execute_script(
                 "document.getElementById('panel').hidden = false;"
-                "return ['panel', 'keyframes'].map(id => document.getElementById(id).getBoundingClientRect())")
+                "return ['#panel', '#keyframes'].map(q => document.querySelector(q).getBoundingClientRect())")
             self.assertGreater(panel["height"], 100, size)
             self.assertLessEqual(panel["bottom"], bar["top"], size)
 
