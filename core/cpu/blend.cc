@@ -178,8 +178,9 @@ HWY_INLINE void BlendSplat(const Batch& batch, int splat, uint64_t patches, cons
       add(patch.red, red);
       add(patch.green, green);
       add(patch.blue, blue);
-      if constexpr (kDepth == DepthMode::kExpected)
+      if constexpr (kDepth == DepthMode::kExpected) {
         add(half.depths + index * Patch::kPixels, depth);
+      }
       if constexpr (kDepth == DepthMode::kMedian) {
         float* const medians = half.depths + index * Patch::kPixels + i;
         const Mask crosses = hn::And(before > All(0.5f), after <= All(0.5f));

@@ -38,7 +38,7 @@ absl::StatusOr<PageBytes> PageCache::Fetch(uint32_t scene, uint32_t page,
   if (entry == nullptr) return nullptr;
   stats_.hits += std::exchange(entry->fetched, true) ? 1 : 0;
   if (entry->status.ok()) return entry->page;
-  const absl::Status failure = entry->status;
+  absl::Status failure = entry->status;
   Erase(KeyOf(scene, page));
   return failure;
 }
