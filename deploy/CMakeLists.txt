@@ -39,7 +39,7 @@ foreach(header client/library/assembly.h client/library/client.h client/library/
                client/library/video_decoder.h
                client/library/watch_session.h core/image/image.h core/image/jpeg.h core/image/png.h
                core/math/camera.h core/math/display.h core/math/vec.h core/render/view.h core/status.h
-               core/view/view.h proto/convert.h)
+               core/view/objects.h core/view/view.h proto/convert.h)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${PROJECT_SOURCE_DIR}/${header} DESTINATION ${include_dir}/${folder})
 endforeach()

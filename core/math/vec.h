@@ -111,6 +111,19 @@ struct Mat3 {
   bool operator==(const Mat3&) const = default;
   SPLATD_HD constexpr Vec3<T> Column(int i) const { return {rows[0][i], rows[1][i], rows[2][i]}; }
   SPLATD_HD constexpr Mat3 Transposed() const { return {{Column(0), Column(1), Column(2)}}; }
+  template <typename U>
+  SPLATD_HD constexpr Mat3<U> As() const {
+    return {{rows[0].template As<U>(), rows[1].template As<U>(), rows[2].template As<U>()}};
+  }
+  SPLATD_HD constexpr T Determinant() const { return Dot(Cross(rows[0], rows[1]), rows[2]); }
+  SPLATD_HD constexpr Mat3 Inverse() const {
+    const Mat3 cofactors = {
+        {Cross(rows[1], rows[2]), Cross(rows[2], rows[0]), Cross(rows[0], rows[1])}};
+    return cofactors.Transposed() * (1 / Determinant());
+  }
+  SPLATD_HD constexpr Mat3 operator*(T s) const {
+    return {{rows[0] * s, rows[1] * s, rows[2] * s}};
+  }
   SPLATD_HD constexpr Vec3<T> operator*(Vec3<T> v) const {
     return {Dot(rows[0], v), Dot(rows[1], v), Dot(rows[2], v)};
   }

@@ -26,6 +26,8 @@ struct Budgets {
   // What the arena keeps of a scene. A change applies to scenes that are added afterwards.
   Precision precision = Precision::kHalf;
   int max_sh_degree = kMaxShDegree;
+  // The parts of device_bytes and host_bytes that are kept for SharedMemory.
+  uint64_t shared_device_bytes = 0, shared_host_bytes = 0;
 
   bool operator==(const Budgets&) const = default;
 };

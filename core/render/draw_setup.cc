@@ -20,10 +20,10 @@ constexpr double kLongestRamp = 6, kShortestRamp = 0.1;
 
 }  // namespace
 
-DrawParams DrawParamsOf(const View& view, const Object& object) {
+DrawParams DrawParamsOf(const View& view, const ArenaScene& object) {
   const SceneInfo& info = object.info;
   const double scale = object.placement.scale;
-  const Pose camera = object.placement.CarryIn(Midway(view.camera));
+  const Pose camera = CarryIn(object.placement, Midway(view.camera));
   const Lens<float> lens(view.camera, view.samples);
   const Rect image = SampleGrid(view);
   const Viewpoint viewpoint = ViewpointOf(view, image, object.placement);

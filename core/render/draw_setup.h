@@ -10,7 +10,7 @@
 namespace splatd {
 
 // A scene with a placement. A view's main scene is its object 0, and lies where it is.
-struct Object {
+struct ArenaScene {
   uint32_t scene;
   const SceneInfo& info;
   PageFormat format;  // In the arena.
@@ -19,7 +19,7 @@ struct Object {
 
 // For a live frame of the whole image, alone in its atlas, unless the caller changes it. A lidar's
 // draw points into `view`, which must outlive it.
-DrawParams DrawParamsOf(const View& view, const Object& object);
+DrawParams DrawParamsOf(const View& view, const ArenaScene& object);
 
 // Restricts `draw` to a region of its samples and a slab.
 void Narrow(DrawParams& draw, const View& view, const Rect& region, const Slab& slab,

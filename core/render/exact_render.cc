@@ -128,7 +128,7 @@ class Exact final : public ExactRender {
   };
 
   absl::StatusOr<Progress> TryStep() {
-    ASSIGN_OR_RETURN(const Object object, pager_.FindScene(scene_));
+    ASSIGN_OR_RETURN(const ArenaScene object, pager_.FindScene(scene_));
     if (!running_) {
       ASSIGN_OR_RETURN(const Progress progress,
                        regions_.front().streams ? Stream(object) : StartFrame(object));
@@ -147,7 +147,7 @@ class Exact final : public ExactRender {
   }
 
   // Draws as many regions as fit in one task, if the first one's pages are resident.
-  absl::StatusOr<Progress> StartFrame(const Object& object) {
+  absl::StatusOr<Progress> StartFrame(const ArenaScene& object) {
     lease_ = lanes_.TakeAny();
     if (lease_ == nullptr) return Progress::kWaiting;
     const LaneSize& lane = lease_->size();
@@ -217,7 +217,7 @@ class Exact final : public ExactRender {
   }
 
   // One step with the first region: projects its next pages, or blends a round.
-  absl::StatusOr<Progress> Stream(const Object& object) {
+  absl::StatusOr<Progress> Stream(const ArenaScene& object) {
     if (lease_ == nullptr) {
       lease_ = lanes_.TakeExact(this);
       if (lease_ == nullptr) return Progress::kWaiting;
@@ -285,7 +285,7 @@ class Exact final : public ExactRender {
     step_.round = 0;
   }
 
-  DrawParams DrawOf(const Object& object, const Region& region) const {
+  DrawParams DrawOf(const ArenaScene& object, const Region& region) const {
     const View& view = views_[region.view].view;
     DrawParams draw = DrawParamsOf(view, object);
     draw.exact = true;

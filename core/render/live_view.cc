@@ -28,7 +28,7 @@ class Live final : public LiveView {
 
   absl::Status Start(const View& view, const LiveOptions& options) override {
     began_ = Clock::now();
-    ASSIGN_OR_RETURN(const Object object, pager_.FindScene(scene_));
+    ASSIGN_OR_RETURN(const ArenaScene object, pager_.FindScene(scene_));
     RETURN_IF_ERROR(TakeLane(view, options));
     // What the governor has learnt holds only for lanes of that size.
     const uint32_t splats = lanes_.plan().live.splats;

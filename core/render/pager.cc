@@ -50,10 +50,10 @@ void Pager::RemoveScene(SceneId id) {
   wake_();
 }
 
-absl::StatusOr<Object> Pager::FindScene(SceneId id) const {
+absl::StatusOr<ArenaScene> Pager::FindScene(SceneId id) const {
   const ResidentScene* const scene = residency_.FindScene(id);
   if (scene == nullptr) return absl::NotFoundError("the scene has been unloaded");
-  return Object{id, scene->file->info(), scene->format};
+  return ArenaScene{id, scene->file->info(), scene->format};
 }
 
 bool Pager::IsRemote(SceneId id) const {

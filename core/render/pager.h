@@ -30,7 +30,7 @@ class Pager {
   absl::StatusOr<SceneId> AddScene(ResidentScene scene);
   void RemoveScene(SceneId id);
   // As an object that lies where it is. NotFound once it has been removed.
-  absl::StatusOr<Object> FindScene(SceneId id) const;
+  absl::StatusOr<ArenaScene> FindScene(SceneId id) const;
 
   // A change of budgets, with no lane leased. The first brings the pages within the new plan's
   // arena and table, keeping the most valuable. The second follows LanePool::Reset.

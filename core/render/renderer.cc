@@ -50,7 +50,7 @@ bool Renderer::FitsLive(int width, int height, bool with_depth) const {
 
 absl::StatusOr<std::unique_ptr<ExactRender>> Renderer::StartExact(SceneId scene,
                                                                   std::vector<ExactView> views,
-                                                                  DepthMode depth) {
+                                                                  DepthMode depth, bool /*ids*/) {
   RETURN_IF_ERROR(pager_->FindScene(scene).status());
   for (const auto& [view, rect] : views) {
     RETURN_IF_ERROR(ValidateView(view));
@@ -89,7 +89,7 @@ absl::Status Renderer::Adopt(const MemoryPlan& plan) {
 const MemoryPlan& Renderer::plan() const { return lanes_->plan(); }
 
 RendererStats Renderer::stats() const {
-  return {pager_->stats(), device_->allocated_bytes(), lanes_->total_times()};
+  return {pager_->stats(), device_->allocated_bytes(), {}, lanes_->total_times()};
 }
 
 std::string Renderer::device_name() const { return device_->name(); }

@@ -13,6 +13,7 @@
 #include "core/render/changed_tiles.h"
 #include "core/render/device_lost.h"
 #include "core/render/passes.h"
+#include "core/render/shared_memory.h"
 #include "core/residency/residency_stats.h"
 #include "core/status.h"
 #include "core/store/scene_file.h"
@@ -47,12 +48,14 @@ struct LiveOptions {
   // In place of tiles, once ReserveVideo has made room for the view's size.
   std::optional<VideoOptions> video;
   DepthMode depth = DepthMode::kNone;
+  bool ids = false;  // They take a lane's room for depths, and bring those along.
 };
 
 struct LiveFrame {
   ChangedTiles tiles;
   std::optional<video::CodedFrame> video;
-  PixelVector<float> depth;  // As in Picture.
+  PixelVector<float> depth;  // These two are as in Picture.
+  PixelVector<uint32_t> ids;
   uint64_t splats_in_view = 0;
   float tau_reached = 0;  // Nothing visible is coarser. The view's own tau, if all is well.
   // Drawing this view again would change nothing: all that it needs, and that can be had, is there.
@@ -79,8 +82,9 @@ class LiveView {
   // Whether there is a lane and an image buffer for a frame of this many samples now. If not, there
   // will be when another view's frame is done, or when RendererOptions::wake is called.
   virtual bool CanStart(int width, int height) const = 0;
-  // InvalidArgument for a bad view or one that is not Renderer::FitsLive; NotFound once the scene
-  // is removed; FailedPrecondition unless CanStart.
+  // InvalidArgument for a bad view or one that is not Renderer::FitsLive; NotFound once its scene
+  // or an object's is removed; ResourceExhausted if it sees more objects than a lane holds;
+  // FailedPrecondition unless CanStart.
   virtual absl::Status Start(const View& view, const LiveOptions& options) = 0;
   // Whether Continue would return without waiting for the device.
   virtual bool task_done() const = 0;
@@ -108,6 +112,9 @@ class LiveView {
 struct ExactView {
   View view;
   Rect rect;
+  // If set, the pixels go there, in SharedMemory, and its ExactPicture has none. That holds for all
+  // the views of an ExactRender or for none.
+  std::optional<Planes> into = {};
 };
 
 struct ExactPicture : Picture {
@@ -142,6 +149,7 @@ class ExactRender {
 struct RendererStats {
   ResidencyStats residency;
   uint64_t device_bytes = 0;  // Allocated now.
+  Bytes shared;               // In use.
   PassTimes passes;           // Since the start.
 };
 
@@ -158,8 +166,8 @@ struct RendererOptions {
 };
 
 // It, its LiveViews and its ExactRenders belong to one thread, which they never make wait for the
-// disk. They, and every TileImage, must be destroyed before it. After any error from them but one
-// that IsDeviceLost, it is as good as before.
+// disk. They, and every TileImage and SharedMemory, must be destroyed before it. After any error
+// from them but one that IsDeviceLost, it is as good as before.
 class Renderer {
  public:
   static absl::StatusOr<std::unique_ptr<Renderer>> Create(std::unique_ptr<Device> device,
@@ -177,10 +185,15 @@ class Renderer {
 
   absl::StatusOr<std::unique_ptr<ExactRender>> StartExact(SceneId scene,
                                                           std::vector<ExactView> views,
-                                                          DepthMode depth);
+                                                          DepthMode depth, bool ids = false);
+
+  // ResourceExhausted if that much is not left of the budgets' share for it. FailedPrecondition for
+  // device memory on the CPU back end.
+  absl::StatusOr<std::unique_ptr<SharedMemory>> Share(MemoryPlace place, uint64_t bytes);
 
   // Takes effect before it returns, keeping the most valuable pages. It waits for every TileImage
-  // to be destroyed. Frames in flight are drawn again. If it fails, the old budgets stay.
+  // to be destroyed. Frames in flight are drawn again. If it fails, the old budgets stay. It is
+  // FailedPrecondition to leave less shared memory than is in use.
   absl::Status SetBudgets(const Budgets& budgets);
 
   const Budgets& budgets() const { return budgets_; }

@@ -143,7 +143,7 @@ Sides SidesOf(const Lens<double>& lens, const Window& window, double scale) {
 }  // namespace
 
 Viewpoint ViewpointOf(const View& view, const Rect& rect, const Placement& placement) {
-  const Pose pose = placement.CarryIn(Midway(view.camera));
+  const Pose pose = CarryIn(placement, Midway(view.camera));
   const Lens<double> lens(view.camera, view.samples);
   const bool parallel = lens.orthographic();
   const double scale = placement.scale, latest = Shutter<double>::kLatest;

@@ -14,14 +14,18 @@ constexpr double kRotationTolerance = 0.01;
 constexpr double kMinFocal = 1e-3, kMaxFocal = 1e8, kMaxPrincipal = 1e6, kMaxPosition = 1e15;
 constexpr double kMaxTerm = 1e6, kClosestBeams = 1e-3;
 constexpr double kMaxTurn = kPi / 2;  // During one picture.
+constexpr double kMinScale = 1e-6, kMaxScale = 1e6;
 
-bool IsRotation(const Mat3d& m) {
+bool IsOrthonormal(const Mat3d& m) {
   const Mat3d product = m * m.Transposed();
   for (int i = 0; i < 3; ++i) {
-    if (!(Length(product.rows[i] - Mat3d().rows[i]) <= kRotationTolerance)) return false;
+    const Vec3d off = product.rows[i] - Mat3d().rows[i];
+    if (!(Dot(off, off) <= kRotationTolerance * kRotationTolerance)) return false;
   }
-  return Dot(Cross(m.rows[0], m.rows[1]), m.rows[2]) > 0;
+  return true;
 }
+
+bool IsRotation(const Mat3d& m) { return IsOrthonormal(m) && m.Determinant() > 0; }
 
 template <typename... Args>
 absl::Status Invalid(const absl::FormatSpec<Args...>& format, const Args&... args) {
@@ -125,6 +129,56 @@ absl::Status ValidateSamples(const View& view) {
   return absl::OkStatus();
 }
 
+// Of an object or a cut-out.
+absl::Status ValidatePose(Vec3d position, const Mat3d& rotation) {
+  if (!(Dot(position, position) <= kMaxPosition * kMaxPosition)) {
+    return Invalid("position is (%g, %g, %g); it must be within %g of the origin", position.x,
+                   position.y, position.z, kMaxPosition);
+  }
+  if (!IsOrthonormal(rotation)) return Invalid("rotation must be finite and orthonormal");
+  if (rotation.Determinant() > 0) return absl::OkStatus();
+  return Invalid("rotation is mirrored: its determinant is -1");
+}
+
+absl::Status ValidateCutOuts(const std::vector<CutOut>& cut_outs) {
+  for (size_t i = 0; i < cut_outs.size(); ++i) {
+    const auto& [position, rotation, size, outside] = cut_outs[i];
+    absl::Status status = ValidatePose(position, rotation);
+    if (!(IsFinite(size) && -MaxComponent(-size) >= kMinScale && Length(size) <= kMaxPosition)) {
+      status = Invalid("size is (%g, %g, %g); each side must be from %g to %g", size.x, size.y,
+                       size.z, kMinScale, kMaxPosition);
+    }
+    if (!status.ok()) return Annotate(status, absl::StrCat("cut_outs[", i, "]"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ValidateObject(const Object& object) {
+  const auto& [position, rotation, scale] = object.placement;
+  if (!(scale >= kMinScale && scale <= kMaxScale)) {
+    return Invalid("scale is %g; it must be from %g to %g", scale, kMinScale, kMaxScale);
+  }
+  RETURN_IF_ERROR(ValidatePose(position, rotation));
+  return ValidateCutOuts(object.cut_outs);
+}
+
+absl::Status ValidateObjects(const View& view) {
+  if (view.objects.size() > kMaxObjects) {
+    return Invalid("the view has %d objects; the most is %d", view.objects.size(), kMaxObjects);
+  }
+  size_t cut_outs = view.cut_outs.size();
+  for (size_t i = 0; i < view.objects.size(); ++i) {
+    cut_outs += view.objects[i].cut_outs.size();
+    const absl::Status status = ValidateObject(view.objects[i]);
+    if (!status.ok()) return Annotate(status, absl::StrCat("objects[", i, "]"));
+  }
+  if (cut_outs > kMaxCutOuts) {
+    return Invalid("the view has %d cut_outs, with those of its objects; the most is %d", cut_outs,
+                   kMaxCutOuts);
+  }
+  return ValidateCutOuts(view.cut_outs);
+}
+
 }  // namespace
 
 absl::Status ValidateOptics(const Camera& camera) {
@@ -153,7 +207,7 @@ absl::Status ValidateView(const View& view) {
     if (view.background[i] >= 0 && view.background[i] <= 1) continue;
     return Invalid("the background colour has %g; each part goes from 0 to 1", view.background[i]);
   }
-  return absl::OkStatus();
+  return ValidateObjects(view);
 }
 
 }  // namespace splatd

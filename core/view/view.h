@@ -9,6 +9,7 @@
 #include "core/math/camera.h"
 #include "core/math/display.h"
 #include "core/status.h"
+#include "core/view/objects.h"
 
 namespace splatd {
 
@@ -26,6 +27,8 @@ struct View {
   Vec3f background = {0, 0, 0};
   Display display = Display::kColor;
   int samples = 1;  // Each pixel is the mean of this many each way, and tau is in their size.
+  ObjectList objects = {};
+  std::vector<CutOut> cut_outs = {};  // Of the scene. They leave the objects whole.
 
   bool operator==(const View&) const = default;
 };
@@ -50,6 +53,8 @@ struct Picture {
   // Camera z, or the range for a lens that goes by that; 0 where nothing is. Empty under
   // DepthMode::kNone.
   PixelVector<float> depth;
+  // Of the object with each pixel's median splat, or 0. Empty unless they were asked for.
+  PixelVector<uint32_t> ids = {};
 };
 
 }  // namespace splatd

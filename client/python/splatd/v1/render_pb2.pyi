@@ -7,6 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 CHANNEL_ALPHA: Channel
 CHANNEL_COLOR: Channel
 CHANNEL_DEPTH: Channel
+CHANNEL_IDS: Channel
 CHANNEL_NORMALS: Channel
 CHANNEL_RANGE: Channel
 CHANNEL_UNSPECIFIED: Channel
@@ -35,10 +36,13 @@ LENS_MODEL_ORTHOGRAPHIC: LensModel
 LENS_MODEL_PINHOLE: LensModel
 LENS_MODEL_POLYNOMIAL: LensModel
 LENS_MODEL_THIN_PRISM_FISHEYE: LensModel
+MEMORY_PLACE_DEVICE: MemoryPlace
+MEMORY_PLACE_HOST: MemoryPlace
 PIXEL_FORMAT_FLOAT32: PixelFormat
 PIXEL_FORMAT_FLOAT32X3: PixelFormat
 PIXEL_FORMAT_GRAY8: PixelFormat
 PIXEL_FORMAT_RGB8: PixelFormat
+PIXEL_FORMAT_UINT32: PixelFormat
 PIXEL_FORMAT_UNSPECIFIED: PixelFormat
 
 class Box(_message.Message):
@@ -76,6 +80,18 @@ class Color(_message.Message):
     green: float
     red: float
     def __init__(self, red: _Optional[float] = ..., green: _Optional[float] = ..., blue: _Optional[float] = ...) -> None: ...
+
+class CutOut(_message.Message):
+    __slots__ = ["outside", "position", "rotation", "size"]
+    OUTSIDE_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    ROTATION_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    outside: bool
+    position: Vec3
+    rotation: _containers.RepeatedScalarFieldContainer[float]
+    size: Vec3
+    def __init__(self, position: _Optional[_Union[Vec3, _Mapping]] = ..., rotation: _Optional[_Iterable[float]] = ..., size: _Optional[_Union[Vec3, _Mapping]] = ..., outside: bool = ...) -> None: ...
 
 class FrameReport(_message.Message):
     __slots__ = ["converged", "jpeg_quality", "memory", "pages_failed", "pages_in_view", "pages_missing", "splats_in_view", "tau", "tau_reached", "timing", "video_quantizer"]
@@ -185,6 +201,22 @@ class MemoryUse(_message.Message):
     host: MemoryTier
     def __init__(self, device: _Optional[_Union[MemoryTier, _Mapping]] = ..., arena: _Optional[_Union[MemoryTier, _Mapping]] = ..., host: _Optional[_Union[MemoryTier, _Mapping]] = ...) -> None: ...
 
+class Object(_message.Message):
+    __slots__ = ["cut_outs", "id", "position", "rotation", "scale", "scene"]
+    CUT_OUTS_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    ROTATION_FIELD_NUMBER: _ClassVar[int]
+    SCALE_FIELD_NUMBER: _ClassVar[int]
+    SCENE_FIELD_NUMBER: _ClassVar[int]
+    cut_outs: _containers.RepeatedCompositeFieldContainer[CutOut]
+    id: int
+    position: Vec3
+    rotation: _containers.RepeatedScalarFieldContainer[float]
+    scale: float
+    scene: str
+    def __init__(self, scene: _Optional[str] = ..., id: _Optional[int] = ..., position: _Optional[_Union[Vec3, _Mapping]] = ..., rotation: _Optional[_Iterable[float]] = ..., scale: _Optional[float] = ..., cut_outs: _Optional[_Iterable[_Union[CutOut, _Mapping]]] = ...) -> None: ...
+
 class PassTime(_message.Message):
     __slots__ = ["ms", "name"]
     MS_FIELD_NUMBER: _ClassVar[int]
@@ -208,18 +240,20 @@ class PickRequest(_message.Message):
     def __init__(self, scene: _Optional[str] = ..., view: _Optional[_Union[View, _Mapping]] = ..., x: _Optional[int] = ..., y: _Optional[int] = ..., depth_mode: _Optional[_Union[DepthMode, str]] = ...) -> None: ...
 
 class PickResponse(_message.Message):
-    __slots__ = ["alpha", "depth", "hit", "point", "range"]
+    __slots__ = ["alpha", "depth", "hit", "id", "point", "range"]
     ALPHA_FIELD_NUMBER: _ClassVar[int]
     DEPTH_FIELD_NUMBER: _ClassVar[int]
     HIT_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
     POINT_FIELD_NUMBER: _ClassVar[int]
     RANGE_FIELD_NUMBER: _ClassVar[int]
     alpha: float
     depth: float
     hit: bool
+    id: int
     point: Vec3
     range: float
-    def __init__(self, hit: bool = ..., depth: _Optional[float] = ..., point: _Optional[_Union[Vec3, _Mapping]] = ..., alpha: _Optional[float] = ..., range: _Optional[float] = ...) -> None: ...
+    def __init__(self, hit: bool = ..., depth: _Optional[float] = ..., point: _Optional[_Union[Vec3, _Mapping]] = ..., alpha: _Optional[float] = ..., range: _Optional[float] = ..., id: _Optional[int] = ...) -> None: ...
 
 class Pinhole(_message.Message):
     __slots__ = ["cx", "cy", "fx", "fy"]
@@ -254,22 +288,26 @@ class Rect(_message.Message):
     def __init__(self, x: _Optional[int] = ..., y: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ...) -> None: ...
 
 class RenderRequest(_message.Message):
-    __slots__ = ["channels", "depth_mode", "encoding", "jpeg_quality", "region", "scene", "views"]
+    __slots__ = ["arrays", "channels", "depth_mode", "encoding", "jpeg_quality", "objects", "region", "scene", "views"]
+    ARRAYS_FIELD_NUMBER: _ClassVar[int]
     CHANNELS_FIELD_NUMBER: _ClassVar[int]
     DEPTH_MODE_FIELD_NUMBER: _ClassVar[int]
     ENCODING_FIELD_NUMBER: _ClassVar[int]
     JPEG_QUALITY_FIELD_NUMBER: _ClassVar[int]
+    OBJECTS_FIELD_NUMBER: _ClassVar[int]
     REGION_FIELD_NUMBER: _ClassVar[int]
     SCENE_FIELD_NUMBER: _ClassVar[int]
     VIEWS_FIELD_NUMBER: _ClassVar[int]
+    arrays: ViewArrays
     channels: _containers.RepeatedScalarFieldContainer[Channel]
     depth_mode: DepthMode
     encoding: Encoding
     jpeg_quality: int
+    objects: _containers.RepeatedCompositeFieldContainer[Object]
     region: Rect
     scene: str
     views: _containers.RepeatedCompositeFieldContainer[View]
-    def __init__(self, scene: _Optional[str] = ..., views: _Optional[_Iterable[_Union[View, _Mapping]]] = ..., channels: _Optional[_Iterable[_Union[Channel, str]]] = ..., encoding: _Optional[_Union[Encoding, str]] = ..., jpeg_quality: _Optional[int] = ..., depth_mode: _Optional[_Union[DepthMode, str]] = ..., region: _Optional[_Union[Rect, _Mapping]] = ...) -> None: ...
+    def __init__(self, scene: _Optional[str] = ..., views: _Optional[_Iterable[_Union[View, _Mapping]]] = ..., channels: _Optional[_Iterable[_Union[Channel, str]]] = ..., encoding: _Optional[_Union[Encoding, str]] = ..., jpeg_quality: _Optional[int] = ..., depth_mode: _Optional[_Union[DepthMode, str]] = ..., region: _Optional[_Union[Rect, _Mapping]] = ..., objects: _Optional[_Iterable[_Union[Object, _Mapping]]] = ..., arrays: _Optional[_Union[ViewArrays, _Mapping]] = ...) -> None: ...
 
 class RenderResponse(_message.Message):
     __slots__ = ["region", "report", "tiles", "view_index"]
@@ -308,6 +346,28 @@ class Rights(_message.Message):
     link_expires: int
     share: bool
     def __init__(self, admin: bool = ..., share: bool = ..., link_expires: _Optional[int] = ...) -> None: ...
+
+class Ring(_message.Message):
+    __slots__ = ["bytes", "gpu_uuid", "socket", "ticket"]
+    BYTES_FIELD_NUMBER: _ClassVar[int]
+    GPU_UUID_FIELD_NUMBER: _ClassVar[int]
+    SOCKET_FIELD_NUMBER: _ClassVar[int]
+    TICKET_FIELD_NUMBER: _ClassVar[int]
+    bytes: int
+    gpu_uuid: bytes
+    socket: str
+    ticket: bytes
+    def __init__(self, socket: _Optional[str] = ..., ticket: _Optional[bytes] = ..., bytes: _Optional[int] = ..., gpu_uuid: _Optional[bytes] = ...) -> None: ...
+
+class RingRequest(_message.Message):
+    __slots__ = ["place", "slot_bytes", "slots"]
+    PLACE_FIELD_NUMBER: _ClassVar[int]
+    SLOTS_FIELD_NUMBER: _ClassVar[int]
+    SLOT_BYTES_FIELD_NUMBER: _ClassVar[int]
+    place: MemoryPlace
+    slot_bytes: int
+    slots: int
+    def __init__(self, place: _Optional[_Union[MemoryPlace, str]] = ..., slots: _Optional[int] = ..., slot_bytes: _Optional[int] = ...) -> None: ...
 
 class Scene(_message.Message):
     __slots__ = ["bounds", "bulk", "closed", "content_hash", "file_bytes", "home", "name", "near_plane", "nodes", "pages", "sh_degree", "splats", "up"]
@@ -355,6 +415,54 @@ class ShareResponse(_message.Message):
     token: str
     def __init__(self, token: _Optional[str] = ..., expires: _Optional[int] = ...) -> None: ...
 
+class SharedBatch(_message.Message):
+    __slots__ = ["height", "settings", "slot", "splats_in_view", "tensors", "timing", "views", "width"]
+    HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    SETTINGS_FIELD_NUMBER: _ClassVar[int]
+    SLOT_FIELD_NUMBER: _ClassVar[int]
+    SPLATS_IN_VIEW_FIELD_NUMBER: _ClassVar[int]
+    TENSORS_FIELD_NUMBER: _ClassVar[int]
+    TIMING_FIELD_NUMBER: _ClassVar[int]
+    VIEWS_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_FIELD_NUMBER: _ClassVar[int]
+    height: int
+    settings: RenderSettings
+    slot: int
+    splats_in_view: _containers.RepeatedScalarFieldContainer[int]
+    tensors: _containers.RepeatedCompositeFieldContainer[Tensor]
+    timing: Timing
+    views: int
+    width: int
+    def __init__(self, slot: _Optional[int] = ..., views: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., tensors: _Optional[_Iterable[_Union[Tensor, _Mapping]]] = ..., splats_in_view: _Optional[_Iterable[int]] = ..., settings: _Optional[_Union[RenderSettings, _Mapping]] = ..., timing: _Optional[_Union[Timing, _Mapping]] = ...) -> None: ...
+
+class SharedRequest(_message.Message):
+    __slots__ = ["open", "release", "render"]
+    OPEN_FIELD_NUMBER: _ClassVar[int]
+    RELEASE_FIELD_NUMBER: _ClassVar[int]
+    RENDER_FIELD_NUMBER: _ClassVar[int]
+    open: RingRequest
+    release: _containers.RepeatedScalarFieldContainer[int]
+    render: RenderRequest
+    def __init__(self, open: _Optional[_Union[RingRequest, _Mapping]] = ..., release: _Optional[_Iterable[int]] = ..., render: _Optional[_Union[RenderRequest, _Mapping]] = ...) -> None: ...
+
+class SharedResponse(_message.Message):
+    __slots__ = ["batch", "ring"]
+    BATCH_FIELD_NUMBER: _ClassVar[int]
+    RING_FIELD_NUMBER: _ClassVar[int]
+    batch: SharedBatch
+    ring: Ring
+    def __init__(self, ring: _Optional[_Union[Ring, _Mapping]] = ..., batch: _Optional[_Union[SharedBatch, _Mapping]] = ...) -> None: ...
+
+class Tensor(_message.Message):
+    __slots__ = ["channel", "format", "offset"]
+    CHANNEL_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    channel: Channel
+    format: PixelFormat
+    offset: int
+    def __init__(self, channel: _Optional[_Union[Channel, str]] = ..., format: _Optional[_Union[PixelFormat, str]] = ..., offset: _Optional[int] = ...) -> None: ...
+
 class Tile(_message.Message):
     __slots__ = ["channel", "image", "rect"]
     CHANNEL_FIELD_NUMBER: _ClassVar[int]
@@ -396,24 +504,48 @@ class Vec3(_message.Message):
     def __init__(self, x: _Optional[float] = ..., y: _Optional[float] = ..., z: _Optional[float] = ...) -> None: ...
 
 class View(_message.Message):
-    __slots__ = ["background", "camera", "display", "far_plane", "morph", "near_plane", "samples", "tau"]
+    __slots__ = ["background", "camera", "cut_outs", "display", "far_plane", "morph", "near_plane", "objects", "samples", "tau"]
     BACKGROUND_FIELD_NUMBER: _ClassVar[int]
     CAMERA_FIELD_NUMBER: _ClassVar[int]
+    CUT_OUTS_FIELD_NUMBER: _ClassVar[int]
     DISPLAY_FIELD_NUMBER: _ClassVar[int]
     FAR_PLANE_FIELD_NUMBER: _ClassVar[int]
     MORPH_FIELD_NUMBER: _ClassVar[int]
     NEAR_PLANE_FIELD_NUMBER: _ClassVar[int]
+    OBJECTS_FIELD_NUMBER: _ClassVar[int]
     SAMPLES_FIELD_NUMBER: _ClassVar[int]
     TAU_FIELD_NUMBER: _ClassVar[int]
     background: Color
     camera: Camera
+    cut_outs: _containers.RepeatedCompositeFieldContainer[CutOut]
     display: Display
     far_plane: float
     morph: bool
     near_plane: float
+    objects: _containers.RepeatedCompositeFieldContainer[Object]
     samples: int
     tau: float
-    def __init__(self, camera: _Optional[_Union[Camera, _Mapping]] = ..., tau: _Optional[float] = ..., morph: bool = ..., near_plane: _Optional[float] = ..., far_plane: _Optional[float] = ..., background: _Optional[_Union[Color, _Mapping]] = ..., display: _Optional[_Union[Display, str]] = ..., samples: _Optional[int] = ...) -> None: ...
+    def __init__(self, camera: _Optional[_Union[Camera, _Mapping]] = ..., tau: _Optional[float] = ..., morph: bool = ..., near_plane: _Optional[float] = ..., far_plane: _Optional[float] = ..., background: _Optional[_Union[Color, _Mapping]] = ..., display: _Optional[_Union[Display, str]] = ..., samples: _Optional[int] = ..., objects: _Optional[_Iterable[_Union[Object, _Mapping]]] = ..., cut_outs: _Optional[_Iterable[_Union[CutOut, _Mapping]]] = ...) -> None: ...
+
+class ViewArrays(_message.Message):
+    __slots__ = ["count", "intrinsics", "object_positions", "object_rotations", "object_scales", "positions", "rotations", "view"]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    INTRINSICS_FIELD_NUMBER: _ClassVar[int]
+    OBJECT_POSITIONS_FIELD_NUMBER: _ClassVar[int]
+    OBJECT_ROTATIONS_FIELD_NUMBER: _ClassVar[int]
+    OBJECT_SCALES_FIELD_NUMBER: _ClassVar[int]
+    POSITIONS_FIELD_NUMBER: _ClassVar[int]
+    ROTATIONS_FIELD_NUMBER: _ClassVar[int]
+    VIEW_FIELD_NUMBER: _ClassVar[int]
+    count: int
+    intrinsics: bytes
+    object_positions: bytes
+    object_rotations: bytes
+    object_scales: bytes
+    positions: bytes
+    rotations: bytes
+    view: View
+    def __init__(self, view: _Optional[_Union[View, _Mapping]] = ..., count: _Optional[int] = ..., positions: _Optional[bytes] = ..., rotations: _Optional[bytes] = ..., intrinsics: _Optional[bytes] = ..., object_positions: _Optional[bytes] = ..., object_rotations: _Optional[bytes] = ..., object_scales: _Optional[bytes] = ...) -> None: ...
 
 class ViewReport(_message.Message):
     __slots__ = ["empty_reason", "settings", "splats_in_view", "timing"]
@@ -511,4 +643,7 @@ class Channel(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
 
 class DepthMode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class MemoryPlace(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []
