@@ -21,9 +21,9 @@ void SetPose(const auto& pose, auto& message) {
   for (int i = 0; i < 9; ++i) message.add_rotation(pose.rotation.rows[i / 3][i % 3]);
 }
 
-absl::Status ReadPose(const auto& message, const char* field, auto& pose) {
+absl::Status ReadPose(const auto& message, const char* prefix, auto& pose) {
   if (message.rotation_size() != 0 && message.rotation_size() != 9) {
-    return absl::InvalidArgumentError(absl::StrCat(field, ".rotation has ", message.rotation_size(),
+    return absl::InvalidArgumentError(absl::StrCat(prefix, "rotation has ", message.rotation_size(),
                                                    " numbers; it takes 9, row by row"));
   }
   pose.position = FromProto(message.position());
@@ -67,6 +67,25 @@ absl::Status ReadLens(const v1::Lens& lens, Camera& camera) {
   return absl::InvalidArgumentError(absl::StrCat(
       "camera.lens.beams has ", lens.beams_size(), " elevations, and the camera's height is ",
       camera.height, "; a lidar has a row for each beam"));
+}
+
+absl::Status ReadCutOuts(const google::protobuf::RepeatedPtrField<v1::CutOut>& messages,
+                         std::vector<CutOut>& cut_outs) {
+  cut_outs.resize(messages.size());
+  for (int i = 0; i < messages.size(); ++i) {
+    cut_outs[i] = {.size = FromProto(messages[i].size()), .outside = messages[i].outside()};
+    const absl::Status status = ReadPose(messages[i], "", cut_outs[i]);
+    if (!status.ok()) return Annotate(status, absl::StrCat("cut_outs[", i, "]"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadObject(const v1::Object& message, Object& object) {
+  object.scene = message.scene();
+  object.id = message.id();
+  if (message.has_scale()) object.placement.scale = message.scale();
+  RETURN_IF_ERROR(ReadPose(message, "", object.placement));
+  return ReadCutOuts(message.cut_outs(), object.cut_outs);
 }
 
 }  // namespace
@@ -115,6 +134,24 @@ v1::Camera ToProto(const Camera& camera) {
   return out;
 }
 
+v1::CutOut ToProto(const CutOut& cut_out) {
+  v1::CutOut out;
+  SetPose(cut_out, out);
+  *out.mutable_size() = ToProto(cut_out.size);
+  out.set_outside(cut_out.outside);
+  return out;
+}
+
+v1::Object ToProto(const Object& object) {
+  v1::Object out;
+  out.set_scene(object.scene);
+  out.set_id(object.id);
+  SetPose(object.placement, out);
+  out.set_scale(object.placement.scale);
+  for (const CutOut& cut_out : object.cut_outs) *out.add_cut_outs() = ToProto(cut_out);
+  return out;
+}
+
 v1::View ToProto(const View& view) {
   v1::View out;
   *out.mutable_camera() = ToProto(view.camera);
@@ -127,6 +164,8 @@ v1::View ToProto(const View& view) {
   out.mutable_background()->set_blue(view.background.z);
   out.set_display(static_cast<v1::Display>(view.display));
   out.set_samples(view.samples);
+  for (const Object& object : view.objects) *out.add_objects() = ToProto(object);
+  for (const CutOut& cut_out : view.cut_outs) *out.add_cut_outs() = ToProto(cut_out);
   return out;
 }
 
@@ -148,8 +187,18 @@ absl::StatusOr<Camera> FromProto(const v1::Camera& camera) {
     return absl::InvalidArgumentError(
         "the camera has no focal length; set camera.pinhole's fx, fy, cx and cy, or camera.lens");
   }
-  RETURN_IF_ERROR(ReadPose(camera, "camera", out));
-  if (camera.has_end()) RETURN_IF_ERROR(ReadPose(camera.end(), "camera.end", out.end.emplace()));
+  RETURN_IF_ERROR(ReadPose(camera, "camera.", out));
+  if (camera.has_end()) RETURN_IF_ERROR(ReadPose(camera.end(), "camera.end.", out.end.emplace()));
+  return out;
+}
+
+absl::StatusOr<std::vector<Object>> FromProto(
+    const google::protobuf::RepeatedPtrField<v1::Object>& objects) {
+  std::vector<Object> out(objects.size());
+  for (int i = 0; i < objects.size(); ++i) {
+    const absl::Status status = ReadObject(objects[i], out[i]);
+    if (!status.ok()) return Annotate(status, absl::StrCat("objects[", i, "]"));
+  }
   return out;
 }
 
@@ -170,6 +219,10 @@ absl::StatusOr<View> FromProto(const v1::View& view, const View& defaults) {
   }
   if (view.samples() != 0) out.samples = Pixels(view.samples());
   out.display = static_cast<Display>(view.display());
+  if (view.objects_size() > 0) {
+    ASSIGN_OR_RETURN(out.objects, FromProto(view.objects()));
+  }
+  if (view.cut_outs_size() > 0) RETURN_IF_ERROR(ReadCutOuts(view.cut_outs(), out.cut_outs));
   return out;
 }
 

@@ -54,7 +54,7 @@ uint64_t Batch::RoomForBands(const Renderer& renderer) {
 }
 
 Rect Batch::BandOf(uint64_t bytes) const {
-  const auto& [view, region] = request_.views[next_view_];
+  const auto& [view, region, into] = request_.views[next_view_];
   return NextBand(view.camera, region, request_.output, region.y + next_row_,
                   BandPixels(bytes, request_.output));
 }
@@ -66,7 +66,7 @@ absl::Status Batch::StartBands(Renderer& renderer) {
   std::vector<ExactView> views;
   uint64_t taken = 0;
   while (room > 0 && !AllStarted()) {
-    const auto& [view, region] = request_.views[next_view_];
+    const auto& [view, region, into] = request_.views[next_view_];
     const Rect rect = BandOf(room - std::min(room, taken));
     const uint64_t bytes = BandBytes(rect.area(), output);
     const bool ends_view = rect.bottom() >= region.bottom();
@@ -91,7 +91,7 @@ absl::Status Batch::StartBands(Renderer& renderer) {
 void Batch::FinishBand(ExactPicture picture) {
   const StartedBand started = bands_.front();
   bands_.pop_front();
-  const auto& [view, region] = request_.views[started.view];
+  const auto& [view, region, into] = request_.views[started.view];
   if (picture.rect.y <= region.y) {
     report_ = {.tau = view.tau, .queue_ms = started.queue_ms};
     depth_above_.clear();
