@@ -322,20 +322,22 @@ class RenderResponse(_message.Message):
     def __init__(self, view_index: _Optional[int] = ..., region: _Optional[_Union[Rect, _Mapping]] = ..., tiles: _Optional[_Iterable[_Union[Tile, _Mapping]]] = ..., report: _Optional[_Union[ViewReport, _Mapping]] = ...) -> None: ...
 
 class RenderSettings(_message.Message):
-    __slots__ = ["backend", "content_hash", "precision", "sh_degree", "tau", "version"]
+    __slots__ = ["backend", "content_hash", "objects_hash", "precision", "sh_degree", "tau", "version"]
     BACKEND_FIELD_NUMBER: _ClassVar[int]
     CONTENT_HASH_FIELD_NUMBER: _ClassVar[int]
+    OBJECTS_HASH_FIELD_NUMBER: _ClassVar[int]
     PRECISION_FIELD_NUMBER: _ClassVar[int]
     SH_DEGREE_FIELD_NUMBER: _ClassVar[int]
     TAU_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     backend: str
     content_hash: str
+    objects_hash: str
     precision: str
     sh_degree: int
     tau: float
     version: str
-    def __init__(self, content_hash: _Optional[str] = ..., version: _Optional[str] = ..., backend: _Optional[str] = ..., precision: _Optional[str] = ..., sh_degree: _Optional[int] = ..., tau: _Optional[float] = ...) -> None: ...
+    def __init__(self, content_hash: _Optional[str] = ..., version: _Optional[str] = ..., backend: _Optional[str] = ..., precision: _Optional[str] = ..., sh_degree: _Optional[int] = ..., tau: _Optional[float] = ..., objects_hash: _Optional[str] = ...) -> None: ...
 
 class Rights(_message.Message):
     __slots__ = ["admin", "link_expires", "share"]
