@@ -23,7 +23,7 @@ struct Command {
 std::vector<Command> FileCommands() {
   return {
       {"build", DeclareBuild, "Make a scene file from captures"},
-      {"synth", DeclareSynth, "Make a scene file of a procedural town"},
+      {"synth", DeclareSynth, "Make a scene file of a procedural town or object"},
       {"info", DeclareInfo, "Show what a scene file holds"},
       {"verify", DeclareVerify, "Check every page of a scene file"},
       {"export", DeclareExport, "Write a scene file's splats as a PLY or an SPZ"},

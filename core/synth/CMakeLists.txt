@@ -1,1 +1,2 @@
-splatd_library(synth SOURCES landscape.cc light.cc surface.cc synth.cc town.cc PRIVATE TBB::tbb)
+splatd_library(synth SOURCES landscape.cc light.cc object.cc surface.cc synth.cc town.cc
+               PRIVATE TBB::tbb)

@@ -5,19 +5,6 @@ namespace {
 
 constexpr float kStorey = 3;
 
-// A place in the unit square, and the size of its cell.
-struct Cell {
-  float u, v, du, dv;
-};
-
-// Rows of nearly equal length, so that any count tiles a rectangle with nearly square cells.
-Cell CellOf(uint64_t index, uint64_t count, float width, float height) {
-  const auto rows = Clamp<uint64_t>(std::llround(std::sqrt(count * height / width)), 1, count);
-  const uint64_t row = index * rows / count, first = DivideUp(row * count, rows);
-  const float du = 1.0f / (DivideUp((row + 1) * count, rows) - first), dv = 1.0f / rows;
-  return {(index - first + 0.5f) * du, (row + 0.5f) * dv, du, dv};
-}
-
 // The width and height of a surface when it is laid flat.
 std::pair<float, float> Extent(const Surface& s) {
   const float middle = s.radius + s.height / 2;
@@ -34,11 +21,6 @@ std::pair<float, float> Extent(const Surface& s) {
       const auto& [a, b, c, d] = s.corners;
       return {Max(Length(b - a), Length(d - c)), Length(c + d - a - b) / 2};
   }
-}
-
-// How much of a cell of size `grain` at `x` lies within `half_width` of zero.
-float Overlap(float x, float half_width, float grain) {
-  return Max(0.0f, Min(x + grain / 2, half_width) - Max(x - grain / 2, -half_width)) / grain;
 }
 
 // `x` and `y` are in metres from the wall's left end and its top.
@@ -169,6 +151,13 @@ Patch CoverSky(const Surface& s, Cell cell, const Landscape& landscape) {
 }
 
 }  // namespace
+
+Cell CellOf(uint64_t index, uint64_t count, float width, float height) {
+  const auto rows = Clamp<uint64_t>(std::llround(std::sqrt(count * height / width)), 1, count);
+  const uint64_t row = index * rows / count, first = DivideUp(row * count, rows);
+  const float du = 1.0f / (DivideUp((row + 1) * count, rows) - first), dv = 1.0f / rows;
+  return {(index - first + 0.5f) * du, (row + 0.5f) * dv, du, dv};
+}
 
 double Weight(const Surface& surface) {
   const auto [width, height] = Extent(surface);

@@ -46,6 +46,19 @@ struct Patch {
   bool lit = true;  // Otherwise `color` is final.
 };
 
+// A place in the unit square, and the size of its cell.
+struct Cell {
+  float u, v, du, dv;
+};
+
+// Rows of nearly equal length, so that any count tiles a rectangle with nearly square cells.
+Cell CellOf(uint64_t index, uint64_t count, float width, float height);
+
+// How much of a cell of size `grain` at `x` lies within `half_width` of zero.
+inline float Overlap(float x, float half_width, float grain) {
+  return Max(0.0f, Min(x + grain / 2, half_width) - Max(x - grain / 2, -half_width)) / grain;
+}
+
 // A surface's share of the splats. They are densest in the town, and thin out with distance.
 double Weight(const Surface& surface);
 

@@ -8,6 +8,7 @@
 
 #include "core/math/sh.h"
 #include "core/synth/light.h"
+#include "core/synth/object.h"
 #include "core/synth/town.h"
 
 namespace splatd {
@@ -41,6 +42,30 @@ Quat Orientation(Vec3f across, Vec3f normal) {
   return {w * c, x * c + y * s, y * c - x * s, w * s};
 }
 
+// `color` is linear. The scene's Y points down, so it is the mirrored world that keeps its signs.
+Splat ToSplat(const Patch& patch, Vec3f color, bool mirrored) {
+  const auto to_scene = [&](Vec3f v) { return Vec3f{v.x, mirrored ? v.y : -v.y, v.z}; };
+  const Vec3f face = Cross(patch.across, patch.up);
+  const float width = Length(patch.across), height = Length(face) / width;
+  const auto encode = [](float linear) { return std::sqrt(Clamp(linear, 0.0f, 1.0f)); };
+  return {
+      to_scene(patch.position).As<double>(),
+      {{std::log(kSpread * width), std::log(kSpread * height), std::log(Min(width, height) / 16)},
+       Orientation(to_scene(patch.across / width), to_scene(Normalize(face))),
+       patch.opacity,
+       {encode(color.x), encode(color.y), encode(color.z)}}};
+}
+
+// A faint, broad highlight, seen when looking along `toward`.
+void AddSheen(Vec3f toward, std::span<float> sh) {
+  for (size_t i = 0; i < sh.size(); i += 3) {
+    const float share = 0.04f * ShBasis(i / 3 + 1, {toward.x, -toward.y, toward.z});
+    sh[i] = share;
+    sh[i + 1] = 0.9f * share;
+    sh[i + 2] = 0.7f * share;
+  }
+}
+
 class TownSource : public SplatSource {
  public:
   explicit TownSource(const SynthOptions& options, uint32_t seed)
@@ -72,7 +97,8 @@ class TownSource : public SplatSource {
         const Patch patch =
             Cover(surfaces_[s], done_ + i - starts_[s], starts_[s + 1] - starts_[s], landscape_);
         batch.splats[i] = MakeSplat(patch, surfaces_[s].mirrored);
-        AddSheen(patch, std::span(batch.sh).subspan(i * values, values));
+        const Vec3f against_the_glare = kToSun - patch.normal * (2 * Dot(patch.normal, kToSun));
+        AddSheen(against_the_glare, std::span(batch.sh).subspan(i * values, values));
       }
     });
     done_ += size;
@@ -87,28 +113,7 @@ class TownSource : public SplatSource {
       patch.position.x += 0.5f * Noise(0, patch.position.x / 9, patch.position.y * 1.3f);
       patch.across = patch.across * 1.25f;
     }
-    // The scene's Y points down, so it is the mirrored world that keeps its signs.
-    const auto to_scene = [&](Vec3f v) { return Vec3f{v.x, mirrored ? v.y : -v.y, v.z}; };
-    const Vec3f face = Cross(patch.across, patch.up);
-    const float width = Length(patch.across), height = Length(face) / width;
-    const auto encode = [](float linear) { return std::sqrt(Clamp(linear, 0.0f, 1.0f)); };
-    return {
-        to_scene(patch.position).As<double>(),
-        {{std::log(kSpread * width), std::log(kSpread * height), std::log(Min(width, height) / 16)},
-         Orientation(to_scene(patch.across / width), to_scene(Normalize(face))),
-         patch.opacity,
-         {encode(color.x), encode(color.y), encode(color.z)}}};
-  }
-
-  // A faint, broad highlight, seen when looking against the sun's reflection.
-  static void AddSheen(const Patch& patch, std::span<float> sh) {
-    const Vec3f toward = kToSun - patch.normal * (2 * Dot(patch.normal, kToSun));
-    for (size_t i = 0; i < sh.size(); i += 3) {
-      const float share = 0.04f * ShBasis(i / 3 + 1, {toward.x, -toward.y, toward.z});
-      sh[i] = share;
-      sh[i + 1] = 0.9f * share;
-      sh[i + 2] = 0.7f * share;
-    }
+    return ToSplat(patch, color, mirrored);
   }
 
   const SourceInfo info_;
@@ -116,6 +121,40 @@ class TownSource : public SplatSource {
   const std::vector<Surface> surfaces_;
   const std::vector<uint64_t> starts_;
   Light light_;
+  uint64_t done_ = 0;
+};
+
+class ObjectSource : public SplatSource {
+ public:
+  explicit ObjectSource(const SynthOptions& options)
+      : info_{.count = options.splats, .sh_degree = options.sh_degree},
+        cover_(options.kind == SynthKind::kCrate  ? CoverCrate
+               : options.kind == SynthKind::kBall ? CoverBall
+                                                  : CoverBarrel),
+        seed_(static_cast<uint32_t>(options.seed ^ options.seed >> 32)) {}
+
+  const SourceInfo& info() const override { return info_; }
+
+  absl::Status Read(SplatBatch& batch) override {
+    const size_t size = Min<uint64_t>(kMaxBatch, info_.count - done_);
+    const size_t values = ShValues(info_.sh_degree);
+    batch.splats.resize(size);
+    batch.sh.resize(size * values);
+    for (size_t i = 0; i < size; ++i) {
+      const Patch patch = cover_(done_ + i, info_.count, seed_);
+      // Enough light from one side to show its shape, and little enough that it may be turned.
+      const float light = 0.78f + 0.3f * Dot(patch.normal, Normalize(kToSun + kUp / 2));
+      batch.splats[i] = ToSplat(patch, patch.color * light, /*mirrored=*/false);
+      AddSheen(-patch.normal, std::span(batch.sh).subspan(i * values, values));
+    }
+    done_ += size;
+    return absl::OkStatus();
+  }
+
+ private:
+  const SourceInfo info_;
+  Patch (*const cover_)(uint64_t index, uint64_t count, uint32_t seed);
+  const uint32_t seed_;
   uint64_t done_ = 0;
 };
 
@@ -131,6 +170,7 @@ absl::StatusOr<std::unique_ptr<SplatSource>> Synthesize(const SynthOptions& opti
     return absl::InvalidArgumentError(
         absl::StrCat("the SH degree is from 0 to 3, not ", options.sh_degree));
   }
+  if (options.kind != SynthKind::kTown) return std::make_unique<synth::ObjectSource>(options);
   return std::make_unique<synth::TownSource>(options,
                                              synth::Hash(options.seed >> 32, options.seed));
 }

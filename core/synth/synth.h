@@ -1,4 +1,4 @@
-// A procedural town in a landscape, for demos and tests.
+// A procedural town in a landscape, and things to place in it, for demos and tests.
 
 #pragma once
 
@@ -10,10 +10,15 @@
 
 namespace splatd {
 
+// All but the town are centred on the origin and 1 high: a cube, a sphere, and an upright cylinder
+// that is 0.7 across.
+enum class SynthKind : uint8_t { kTown, kCrate, kBall, kBarrel };
+
 struct SynthOptions {
   uint64_t splats = 2'000'000;  // Exactly this many.
   int sh_degree = 0;
   uint64_t seed = 1;
+  SynthKind kind = SynthKind::kTown;
 };
 
 // Units are metres and up is -Y. Memory does not depend on the number of splats, and the same
