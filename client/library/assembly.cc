@@ -83,6 +83,9 @@ absl::Status AddTiles(const v1::RenderResponse& message, RenderedView* view) {
       case v1::CHANNEL_NORMALS:
         RETURN_IF_ERROR(PlaceTile(tile, region, 3, &view->normals));
         break;
+      case v1::CHANNEL_IDS:
+        RETURN_IF_ERROR(PlaceTile(tile, region, 1, &view->ids));
+        break;
       default:  // One that a newer daemon knows.
         break;
     }
@@ -125,15 +128,16 @@ absl::Status Assemble(const v1::RenderResponse& message, RenderedView* view) {
 absl::Status Assemble(const v1::WatchResponse& message, Distances* distances) {
   RETURN_IF_ERROR(AsDataLoss(CheckImageSize(message.width(), message.height())));
   const Rect frame = {0, 0, static_cast<int>(message.width()), static_cast<int>(message.height())};
-  for (const v1::Tile& tile : message.tiles()) {
-    if (tile.channel() != v1::CHANNEL_DEPTH && tile.channel() != v1::CHANNEL_RANGE) continue;
-    auto& values = tile.channel() == v1::CHANNEL_DEPTH ? distances->depth : distances->range;
-    RETURN_IF_ERROR(AsDataLoss(PlaceTile(tile, frame, 1, &values)));
-  }
-  for (std::vector<float>* values : {&distances->depth, &distances->range}) {
+  const auto add = [&](v1::Channel channel, auto* values) {
+    for (const v1::Tile& tile : message.tiles()) {
+      if (tile.channel() == channel) RETURN_IF_ERROR(AsDataLoss(PlaceTile(tile, frame, 1, values)));
+    }
     if (std::ssize(*values) != frame.area()) values->clear();  // They were another frame's.
-  }
-  return absl::OkStatus();
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(add(v1::CHANNEL_DEPTH, &distances->depth));
+  RETURN_IF_ERROR(add(v1::CHANNEL_RANGE, &distances->range));
+  return add(v1::CHANNEL_IDS, &distances->ids);
 }
 
 absl::Status Assemble(const v1::WatchResponse& message, Image* picture) {

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "client/library/video_decoder.h"
@@ -22,7 +23,8 @@ struct RenderedView {
   std::vector<float> depth;    // Camera z, or 0 where nothing is.
   std::vector<float> normals;  // Three to a pixel, in the camera's axes.
   v1::ViewReport report;
-  std::vector<float> range = {};  // Along the pixel's ray, or 0 where nothing is.
+  std::vector<float> range = {};   // Along the pixel's ray, or 0 where nothing is.
+  std::vector<uint32_t> ids = {};  // Of the object at the pixel, or 0.
 };
 
 // Adds one of a view's messages to it.
@@ -30,7 +32,8 @@ absl::Status Assemble(const v1::RenderResponse& message, RenderedView* view);
 
 // What WatchOptions.channels asked for, at the size of the frame's picture, or else empty.
 struct Distances {
-  std::vector<float> depth, range;  // As in RenderedView.
+  std::vector<float> depth, range;  // All are as in RenderedView.
+  std::vector<uint32_t> ids = {};
 };
 
 // Adds any that one message of a Watch call has.

@@ -129,13 +129,19 @@ absl::Status Client::Render(const v1::RenderRequest& request,
                             absl::Time deadline) const {
   Retries retries(connection_->options().retry_for, limits_, deadline);
   v1::RenderRequest rest = request;
+  const int64_t total = int64_t{request.views_size()} + request.arrays().count();
   int finished = 0;
+  int repeats = 0;  // Another try has all of `arrays` again, so its first views may be finished.
   std::string content_hash;
   RenderedView view;
   const auto add = [&](const v1::RenderResponse& message) {
+    if (repeats > 0) {
+      repeats -= message.has_report();
+      return absl::OkStatus();
+    }
     RETURN_IF_ERROR(Assemble(message, &view));
     if (!message.has_report()) return absl::OkStatus();
-    if (finished == request.views_size()) return absl::DataLossError("splatd sent too many views");
+    if (finished == total) return absl::DataLossError("splatd sent too many views");
     if (finished == 0) content_hash = view.report.settings().content_hash();
     if (content_hash != view.report.settings().content_hash()) {
       return absl::AbortedError("the scene was replaced in the middle of the batch");
@@ -151,11 +157,13 @@ absl::Status Client::Render(const v1::RenderRequest& request,
         rest, [&](const v1::RenderResponse& message) { return own_error = add(message); },
         deadline);
     if (!own_error.ok()) return own_error;
-    if (finished > 0 && finished == request.views_size()) return absl::OkStatus();
+    if (finished > 0 && finished == total) return absl::OkStatus();
     if (status.ok()) return absl::DataLossError("splatd sent too few views");
     if (!retries.After(status)) return status;
     view = {};
-    rest.mutable_views()->Assign(request.views().begin() + finished, request.views().end());
+    const int left_out = std::min(finished, request.views_size());
+    rest.mutable_views()->Assign(request.views().begin() + left_out, request.views().end());
+    repeats = finished - left_out;
   }
 }
 

@@ -175,7 +175,7 @@ class ResumingSession final : public WatchSession {
       RETURN_IF_ERROR(Assemble(message, &distances_));
       if (ends_frame) {
         callbacks_.on_frame({last_frame_, message.pose_number(), picture_, message.report(),
-                             distances_.depth, distances_.range});
+                             distances_.depth, distances_.range, distances_.ids});
       }
     }
     if (callbacks_.on_message) callbacks_.on_message(std::move(message));

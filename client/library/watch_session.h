@@ -23,6 +23,7 @@ struct Frame {
   const v1::FrameReport& report;
   // Row by row at the picture's size, if WatchOptions.channels asked for them.
   std::span<const float> depth = {}, range = {};
+  std::span<const uint32_t> ids = {};
 };
 
 // All are optional, and run on the session's own thread. They may call the session, but must not

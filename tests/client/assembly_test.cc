@@ -130,5 +130,27 @@ TEST(AssemblyTest, TilesOfARegionArePlacedFromTheCornerOfTheWholeView) {
   EXPECT_TRUE(absl::IsDataLoss(Assemble(depth_row(52, {5, 6}), &view)));
 }
 
+TEST(AssemblyTest, IdsComeWithViewsAndWithFramesOfTheirSize) {
+  const std::vector<uint32_t> ids = {7, 0xFFFFFFFF};
+  v1::RenderResponse message;
+  v1::Tile& tile = *message.add_tiles();
+  tile.set_channel(v1::CHANNEL_IDS);
+  *tile.mutable_rect() = *message.mutable_region() = ToProto(Rect{0, 0, 2, 1});
+  *tile.mutable_image() = Encoded(Image::Black(2, 1, 4), v1::ENCODING_RAW);
+  tile.mutable_image()->set_data(ids.data(), ids.size() * sizeof(uint32_t));
+  RenderedView view;
+  ASSERT_OK(Assemble(message, &view));
+  EXPECT_EQ(view.ids, ids);
+
+  v1::WatchResponse frame = WholeFrame(Image::Black(2, 1, 3));
+  *frame.add_tiles() = tile;
+  Distances distances;
+  ASSERT_OK(Assemble(frame, &distances));
+  EXPECT_EQ(distances.ids, ids);
+  EXPECT_TRUE(distances.depth.empty());
+  ASSERT_OK(Assemble(WholeFrame(Image::Black(3, 1, 3)), &distances));
+  EXPECT_TRUE(distances.ids.empty());
+}
+
 }  // namespace
 }  // namespace splatd::client

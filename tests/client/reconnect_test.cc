@@ -69,6 +69,9 @@ class ReconnectTest : public testing::Test, public v1::RenderService::Service {
   absl::Status RenderThree() {
     v1::RenderRequest request;
     for (int i = 0; i < 3; ++i) request.add_views()->set_tau(i);
+    return RenderByTau(request);
+  }
+  absl::Status RenderByTau(const v1::RenderRequest& request) {
     return Client::Create(options_)->Render(request, [this](const RenderedView& view) {
       EXPECT_EQ(view.index, view.report.settings().tau());
       views_.push_back(view.index);
@@ -131,6 +134,24 @@ TEST_F(ReconnectTest, ABatchCarriesOnFromItsFirstUnfinishedView) {
   };
   EXPECT_OK(RenderThree());
   EXPECT_THAT(views_, ElementsAre(0, 1, 2));
+}
+
+TEST_F(ReconnectTest, ViewsFromArraysAreHandedOverOnceToo) {
+  render_ = [](int call, const v1::RenderRequest& request, RenderStream& stream) {
+    EXPECT_EQ(request.views_size(), call == 0 ? 1 : 0);
+    for (const v1::View& view : request.views()) SendView(stream, view);
+    v1::View view;
+    for (int tau = 1; tau <= call + 1; ++tau) {
+      view.set_tau(tau);
+      SendView(stream, view);
+    }
+    return Failure(grpc::UNAVAILABLE);
+  };
+  v1::RenderRequest request;
+  request.add_views()->set_tau(0);
+  request.mutable_arrays()->set_count(3);
+  EXPECT_OK(RenderByTau(request));
+  EXPECT_THAT(views_, ElementsAre(0, 1, 2, 3));
 }
 
 TEST_F(ReconnectTest, ABatchNeverMixesTwoScenes) {
