@@ -67,7 +67,8 @@ absl::Status ParseWaypoints(const std::string& text, std::vector<Vec3d>* waypoin
   return absl::OkStatus();
 }
 
-// Gives `view` the nearest near plane of the cameras' file, unless the flags have set one.
+// Gives `view` the objects of the first camera of a file, and the file's nearest near plane unless
+// the flags have set one.
 absl::StatusOr<load::CameraPath> ChoosePath(const LoadFlags& flags, const v1::Scene& scene,
                                             v1::View* view) {
   if (!flags.views.cameras_file.empty()) {
@@ -80,6 +81,7 @@ absl::StatusOr<load::CameraPath> ChoosePath(const LoadFlags& flags, const v1::Sc
       view->set_near_plane(Min<float>(
           *stop.near_plane, view->has_near_plane() ? view->near_plane() : scene.near_plane()));
     }
+    AddObjects(stops.front(), view);
     return load::CameraPath::Loop(cameras);
   }
   const bool sized = flags.views.width > 0;

@@ -40,6 +40,13 @@ absl::StatusOr<v1::PickResponse> PickAt(const client::Client& client, v1::PickRe
   return response;
 }
 
+std::string Describe(double x, double y, const v1::PickResponse& response) {
+  const v1::Vec3& point = response.point();
+  return absl::StrFormat("%g,%g is at %.10g, %.10g, %.10g, at a depth of %.6g%s", x, y, point.x(),
+                         point.y(), point.z(), response.depth(),
+                         response.id() == 0 ? "" : absl::StrCat(", on object ", response.id()));
+}
+
 absl::Status RunPick(const PickFlags& flags) {
   ASSIGN_OR_RETURN(const client::Client client, flags.daemon.Connect());
   ASSIGN_OR_RETURN(const v1::Scene scene, FindScene(client, flags.views.scene));
@@ -57,10 +64,7 @@ absl::Status RunPick(const PickFlags& flags) {
     const Vec3d point = FromProto(response.point());
     if (!lines.empty()) length += Length(point - last);
     last = point;
-    lines.push_back(flags.json
-                        ? MessageToJson(response)
-                        : absl::StrFormat("%g,%g is at %.10g, %.10g, %.10g, at a depth of %.6g", x,
-                                          y, point.x, point.y, point.z, response.depth()));
+    lines.push_back(flags.json ? MessageToJson(response) : Describe(x, y, response));
   }
   if (flags.json) {
     absl::PrintF("{\"points\":[%s],\"length\":%.10g}\n", absl::StrJoin(lines, ","), length);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
 #include <future>
 #include <thread>
 
@@ -68,19 +69,53 @@ absl::StatusOr<std::vector<NamedCamera>> ChooseCameras(const RenderFlags& flags,
                home.height);
 }
 
-v1::RenderRequest BatchRequest(const RenderFlags& flags, const v1::Scene& scene,
-                               std::span<const NamedCamera> cameras) {
-  v1::RenderRequest request = flags.views.Request(scene);
-  request.set_depth_mode(flags.depth_mode);
-  const auto is_lidar = [](const NamedCamera& named) { return !named.camera.optics.beams.empty(); };
-  if (std::ranges::any_of(cameras, is_lidar)) request.add_channels(v1::CHANNEL_RANGE);
-  if (flags.region) *request.mutable_region() = ToProto(*flags.region);
-  for (const NamedCamera& named : cameras) {
-    v1::View& view = *request.add_views() = flags.views.ViewThrough(named);
+// The views to draw, which need not all be in memory at once.
+struct Shots {
+  size_t count = 0;
+  std::function<NamedCamera(size_t)> at;
+};
+
+struct Batch {
+  v1::RenderRequest request;
+  std::vector<NamedCamera> cameras;
+};
+
+// As many shots from `first` on as the daemon takes in one call. It allows so many bytes for each
+// of `most_views`, and a view with a lidar's beams or with objects has more than that.
+Batch NextBatch(const RenderFlags& flags, const v1::Scene& scene, const Shots& shots, size_t first,
+                size_t most_views) {
+  constexpr size_t kBytesToAView = 512;
+  Batch batch = {flags.views.Request(scene)};
+  batch.request.set_depth_mode(flags.depth_mode);
+  if (flags.region) *batch.request.mutable_region() = ToProto(*flags.region);
+  for (size_t i = first, bytes = 0; i < shots.count; ++i) {
+    NamedCamera named = shots.at(i);
+    v1::View view = flags.views.ViewThrough(named);
     view.set_display(flags.display);
     view.set_morph(!flags.no_morph);
+    bytes += std::max(kBytesToAView, view.ByteSizeLong());
+    if (i > first && bytes > most_views * kBytesToAView) break;
+    *batch.request.add_views() = std::move(view);
+    batch.cameras.push_back(std::move(named));
   }
-  return request;
+  const auto is_lidar = [](const NamedCamera& named) { return !named.camera.optics.beams.empty(); };
+  if (std::ranges::any_of(batch.cameras, is_lidar)) batch.request.add_channels(v1::CHANNEL_RANGE);
+  return batch;
+}
+
+absl::Status RenderShots(
+    const RenderFlags& flags, const client::Client& client, const v1::Scene& scene,
+    const Shots& shots, size_t most_views,
+    const std::function<absl::Status(const NamedCamera&, client::RenderedView)>& on_view) {
+  for (size_t first = 0; first < shots.count;) {
+    const Batch batch = NextBatch(flags, scene, shots, first, most_views);
+    RETURN_IF_ERROR(client.Render(batch.request, [&](client::RenderedView view) {
+      const NamedCamera& named = batch.cameras[view.index];
+      return on_view(named, std::move(view));
+    }));
+    first += batch.cameras.size();
+  }
+  return absl::OkStatus();
 }
 
 // A lidar's returns, row by row, in the scene's axes.
@@ -107,7 +142,7 @@ absl::Status SaveView(const client::RenderedView& view, const std::filesystem::p
     ASSIGN_OR_RETURN(const std::string png, EncodePng(image.span()));
     return ReplaceFile(place / (name + ".png"), png);
   };
-  const auto save_npy = [&](const std::vector<float>& values, const char* place, int channels) {
+  const auto save_npy = [&](const auto& values, const char* place, int channels) {
     if (values.empty()) return absl::OkStatus();
     return ReplaceFile(folder / place / (name + ".npy"),
                        EncodeNpy(values, view.region.width, view.region.height, channels));
@@ -117,6 +152,7 @@ absl::Status SaveView(const client::RenderedView& view, const std::filesystem::p
   RETURN_IF_ERROR(save_npy(view.depth, "depth", 1));
   RETURN_IF_ERROR(save_npy(view.range, "range", 1));
   RETURN_IF_ERROR(save_npy(view.normals, "normals", 3));
+  RETURN_IF_ERROR(save_npy(view.ids, "ids", 1));
   if (named.camera.optics.model != LensModel::kLidar) return absl::OkStatus();
   return ReplaceFile(folder / "points" / (name + ".ply"), PointsAsPly(view, named.camera));
 }
@@ -181,29 +217,13 @@ class ViewSaver {
   ProgressBar progress_;
 };
 
-// The daemon allows a request so many bytes for each view, and a lidar's beams take more than that.
-size_t BatchSizeFor(std::span<const NamedCamera> cameras, size_t most_views) {
-  constexpr size_t kBeamsToAView = 128;
-  size_t beams = 0;
-  for (const NamedCamera& named : cameras) {
-    beams = std::max(beams, named.camera.optics.beams.size());
-  }
-  return std::max<size_t>(1, most_views / (1 + DivideUp(beams, kBeamsToAView)));
-}
-
 absl::Status SaveViews(const RenderFlags& flags, const client::Client& client,
                        const v1::Scene& scene, std::span<const NamedCamera> cameras,
                        size_t batch_size) {
-  batch_size = BatchSizeFor(cameras, batch_size);
   ViewSaver saver(flags, cameras.size());
-  absl::Status status;
-  for (size_t first = 0; first < cameras.size() && status.ok(); first += batch_size) {
-    const auto batch = cameras.subspan(first, std::min(batch_size, cameras.size() - first));
-    status = client.Render(BatchRequest(flags, scene, batch), [&](client::RenderedView view) {
-      const NamedCamera& named = batch[view.index];
-      return saver.Add(named, std::move(view));
-    });
-  }
+  const Shots shots = {cameras.size(), [cameras](size_t i) { return cameras[i]; }};
+  absl::Status status = RenderShots(flags, client, scene, shots, batch_size,
+                                    std::bind_front(&ViewSaver::Add, &saver));
   status.Update(saver.Finish());
   return status;
 }
@@ -231,17 +251,13 @@ absl::Status SaveFilm(const RenderFlags& flags, const client::Client& client,
                    Film::Start(flags.output, first.width, first.height, flags.fps));
   const size_t frames = std::llround(tour.seconds() * flags.fps) + 1;
   ProgressBar progress;
-  for (size_t done = 0; done < frames;) {
-    std::vector<NamedCamera> batch;
-    for (size_t i = done; i < std::min(frames, done + batch_size); ++i) {
-      batch.push_back(tour.At(i / flags.fps));
-    }
-    RETURN_IF_ERROR(
-        client.Render(BatchRequest(flags, scene, batch), [&](const client::RenderedView& view) {
-          progress.Update("rendering", ++done, frames);
-          return film->Add(view.color);
-        }));
-  }
+  const Shots shots = {frames, [&](size_t i) { return tour.At(i / flags.fps); }};
+  size_t done = 0;
+  const auto add = [&](const NamedCamera&, const client::RenderedView& view) {
+    progress.Update("rendering", ++done, frames);
+    return film->Add(view.color);
+  };
+  RETURN_IF_ERROR(RenderShots(flags, client, scene, shots, batch_size, add));
   RETURN_IF_ERROR(film->Finish());
   progress.Clear();
   absl::PrintF("Saved %d frames in %s\n", frames, flags.output.string());

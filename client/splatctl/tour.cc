@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "client/splatctl/spline.h"
 #include "core/formats/cameras/orbit.h"
 #include "core/math/display.h"
 
@@ -20,13 +21,15 @@ Tour::Tour(std::span<const NamedCamera> keyframes, Vec3d up, double near_plane)
       height_(keyframes.front().camera.height),
       optics_(keyframes.front().camera.optics) {
   double time = 0;
+  std::vector<ObjectPaths::Keyframe> arrangements;
   for (const NamedCamera& keyframe : keyframes) {
     Numbers values = NumbersOf(keyframe.camera, keyframe.near_plane.value_or(near_plane));
     for (const Number angle : {kYaw, kRoll}) {  // The shorter way round.
       const double before = stops_.empty() ? 0 : stops_.back().values[angle];
       values[angle] = before + std::remainder(values[angle] - before, 2 * std::numbers::pi);
     }
-    stops_.push_back({time, values});
+    stops_.push_back({.time = time, .values = values, .cut_outs = keyframe.cut_outs});
+    arrangements.push_back({time, keyframe.objects});
     time += keyframe.seconds.value_or(kUsualLegSeconds);
     if (keyframe.tau) tau_ = std::min(*keyframe.tau, tau_.value_or(*keyframe.tau));
   }
@@ -36,10 +39,10 @@ Tour::Tour(std::span<const NamedCamera> keyframes, Vec3d up, double near_plane)
         const Stop &a = stops_[from], &b = stops_[from + 1];
         return (b.values[n] - a.values[n]) / (b.time - a.time);
       };
-      const double in = slope(i - 1), out = slope(i);
-      stops_[i].slopes[n] = in * out > 0 ? 2 * in * out / (in + out) : 0;
+      stops_[i].slopes[n] = KeyframeSlope(slope(i - 1), slope(i));
     }
   }
+  objects_ = ObjectPaths(arrangements);
 }
 
 NamedCamera Tour::At(double time) const {
@@ -49,9 +52,10 @@ NamedCamera Tour::At(double time) const {
   const double span = to.time - from.time, t = std::clamp((time - from.time) / span, 0.0, 1.0);
   Numbers v;
   for (int n = 0; n < kNumbers; ++n) {
-    v[n] = std::lerp(from.values[n], to.values[n], t * t * (3 - 2 * t)) +
-           span * t * (1 - t) * ((1 - t) * from.slopes[n] - t * to.slopes[n]);
+    v[n] = SplineLeg{from.values[n], to.values[n], from.slopes[n], to.slopes[n]}.At(t, span);
   }
+  const bool ended = t == 1;
+  const size_t reached = next - stops_.begin() - (ended ? 0 : 1);
   return {.camera = {width_,
                      height_,
                      std::exp(v[kLogFx]),
@@ -62,7 +66,9 @@ NamedCamera Tour::At(double time) const {
                      Rotation(v[kYaw], v[kPitch], v[kRoll]),
                      optics_},
           .near_plane = std::exp(v[kLogNear]),
-          .tau = tau_};
+          .tau = tau_,
+          .objects = objects_.At(reached, ended ? 0 : t),
+          .cut_outs = stops_[reached].cut_outs};
 }
 
 Mat3d Tour::Rotation(double yaw, double pitch, double roll) const {

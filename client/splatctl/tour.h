@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "client/splatctl/object_paths.h"
 #include "core/formats/cameras/cameras.h"
 
 namespace splatd {
@@ -20,7 +21,8 @@ class Tour {
   Tour(std::span<const NamedCamera> keyframes, Vec3d up, double near_plane);
 
   double seconds() const { return stops_.back().time; }
-  // It has the finest tau that any keyframe states, and the first one's kind of lens.
+  // It has the finest tau that any keyframe states, and the first one's kind of lens. Its
+  // objects and cut-outs are those of the last keyframe that was reached.
   NamedCamera At(double time) const;
 
  private:
@@ -29,6 +31,7 @@ class Tour {
   struct Stop {
     double time = 0;
     Numbers values = {}, slopes = {};
+    std::vector<CutOut> cut_outs = {};
   };
 
   // Camera to world.
@@ -40,6 +43,7 @@ class Tour {
   Optics optics_;
   std::optional<double> tau_;
   std::vector<Stop> stops_;
+  ObjectPaths objects_;
 };
 
 }  // namespace splatd

@@ -56,7 +56,7 @@ absl::Status ParseChannels(const std::string& text, std::vector<v1::Channel>* ch
     v1::Channel channel = v1::CHANNEL_UNSPECIFIED;
     if (!v1::Channel_Parse("CHANNEL_" + name, &channel) || channel == v1::CHANNEL_UNSPECIFIED) {
       return absl::InvalidArgumentError(
-          absl::StrCat("'", word, "' is not one of color, alpha, depth, range, normals"));
+          absl::StrCat("'", word, "' is not one of color, alpha, depth, range, normals, ids"));
     }
     if (std::ranges::count(*channels, channel) == 0) channels->push_back(channel);
   }
@@ -88,6 +88,11 @@ Camera Fitted(const Camera& camera, int width, int height) {
   fitted.cx = width / 2.0 + (camera.cx - camera.width / 2.0) * scale;
   fitted.cy = height / 2.0 + (camera.cy - camera.height / 2.0) * scale;
   return fitted;
+}
+
+void AddObjects(const NamedCamera& named, v1::View* view) {
+  for (const Object& object : named.objects) *view->add_objects() = ToProto(object);
+  for (const CutOut& cut_out : named.cut_outs) *view->add_cut_outs() = ToProto(cut_out);
 }
 
 absl::StatusOr<std::vector<double>> ParseNumbers(const std::string& text, const char* separators,
@@ -152,7 +157,7 @@ Flag ViewFlags::Declare(Flags flags) {
   flags
       .Custom(
           "--channels", [this](const std::string& text) { return ParseChannels(text, &channels); },
-          "Any of color,alpha,depth,range,normals")
+          "Any of color,alpha,depth,range,normals,ids")
       .ValueName("LIST")
       .Default("color");
   flags.Choice("--encoding", &encoding, "How colour travels",
@@ -203,6 +208,7 @@ v1::View ViewFlags::ViewThrough(const NamedCamera& named) const {
   *result.mutable_camera() = ToProto(named.camera);
   if (named.near_plane && !view.has_near_plane()) result.set_near_plane(*named.near_plane);
   if (named.tau && !view.has_tau()) result.set_tau(*named.tau);
+  AddObjects(named, &result);
   return result;
 }
 

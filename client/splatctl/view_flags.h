@@ -31,7 +31,7 @@ struct ViewFlags {
   absl::StatusOr<std::vector<NamedCamera>> ReadCameras() const;
   // Those, or else the scene's home view at --size.
   absl::StatusOr<std::vector<NamedCamera>> CamerasOrHome(const v1::Scene& of) const;
-  // `view` through this camera. The flags win over what the camera's file says.
+  // `view` through this camera, with its objects. The flags win over what its file says.
   v1::View ViewThrough(const NamedCamera& named) const;
   // With everything but views.
   v1::RenderRequest Request(const v1::Scene& of) const;
@@ -40,6 +40,9 @@ struct ViewFlags {
 // At another size, with pixels of the shape that they had. All that the camera saw stays in view,
 // in the middle of the picture.
 Camera Fitted(const Camera& camera, int width, int height);
+
+// With the cut-outs.
+void AddObjects(const NamedCamera& named, v1::View* view);
 
 // Exactly `count` finite numbers, between any of `separators`. `example` is for the error.
 absl::StatusOr<std::vector<double>> ParseNumbers(const std::string& text, const char* separators,

@@ -1,9 +1,10 @@
-splatd_test(client SOURCES assembly_test.cc load_test.cc origins_test.cc reconnect_test.cc
-            LIBRARIES splatd_client splatd_load splatd_viewer)
+splatd_test(client SOURCES assembly_test.cc load_test.cc object_paths_test.cc origins_test.cc
+                           reconnect_test.cc
+            LIBRARIES splatd_client splatd_daemon_commands splatd_load splatd_viewer)
 
 # These run the programs.
-foreach(name connection gateway library measure_and_film python_install python_package
-             remote_scenes scenes splatctl through_lenses viewer viewer_tools)
+foreach(name connection gateway library measure_and_film python_install
+             python_package remote_scenes scenes splatctl through_lenses viewer viewer_tools)
   splatd_python_test(${name})
 endforeach()
 if(SPLATD_VIDEO)

@@ -69,6 +69,13 @@ absl::Status CheckCamera(const Camera& camera) {
   return ValidateOptics(camera);
 }
 
+// By the daemon's own rules. The view's camera is left out, since it may yet be resized.
+absl::Status CheckObjects(const NamedCamera& view) {
+  return ValidateView({.camera = {.width = 1, .height = 1, .fx = 1, .fy = 1},
+                       .objects = view.objects,
+                       .cut_outs = view.cut_outs});
+}
+
 // Makes the axes square and of unit length, keeping the direction of view and as much of down as
 // fits. Returns whether that took out more than a uniform scale and the rounding of typed numbers.
 absl::StatusOr<bool> SquareAxes(Mat3d& rotation) {
@@ -131,6 +138,7 @@ absl::StatusOr<CameraSet> LoadCameraFile(const Input& input) {
     std::vector<double>& terms = camera.optics.terms;
     while (terms.size() > InfoOf(camera.optics.model).terms && terms.back() == 0) terms.pop_back();
     RETURN_IF_ERROR(Annotate(CheckCamera(camera), place));
+    RETURN_IF_ERROR(Annotate(CheckObjects(raw.cameras[i]), place));
     const absl::StatusOr<bool> was_skewed = SquareAxes(camera.rotation);
     RETURN_IF_ERROR(Annotate(was_skewed.status(), place));
     skewed += *was_skewed;

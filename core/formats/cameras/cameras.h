@@ -9,6 +9,7 @@
 
 #include "core/math/camera.h"
 #include "core/status.h"
+#include "core/view/objects.h"
 
 namespace splatd {
 
@@ -19,6 +20,9 @@ struct NamedCamera {
   Camera camera;
   // A cameras.json may say how a view was seen, and how long a tour takes from it to the next.
   std::optional<double> near_plane, tau, seconds;
+  // It may also place objects in the view, and hide parts of the scene.
+  ObjectList objects = {};
+  std::vector<CutOut> cut_outs = {};
 };
 
 struct CameraSet {

@@ -11,6 +11,7 @@
 #include "core/formats/cameras/cameras.h"
 #include "core/formats/io/affine.h"
 #include "core/formats/io/input.h"
+#include "core/formats/io/json.h"
 
 namespace splatd {
 
@@ -21,6 +22,10 @@ struct RawCameras {
 
 // Inria's cameras.json, and nerfstudio's transforms.json and camera_path.json.
 absl::StatusOr<RawCameras> ReadJsonCameras(const Input& input);
+
+// The "objects" and "cut_outs" of a view in a cameras.json. Mistakes go to the document's status.
+ObjectList ReadObjects(const Json& list);
+std::vector<CutOut> ReadCutOuts(const Json& list);
 
 // `cameras` and `images` are both text or both binary.
 absl::StatusOr<RawCameras> ReadColmap(const Input& cameras, const Input& images, bool binary);

@@ -51,8 +51,7 @@ std::vector<double> Numbers(const Json& list) {
 
 void ReadPose(const Json& object, auto& pose) {
   pose.position = object["position"].Vector();
-  const std::vector<double> r = object["rotation"].Matrix(3);
-  pose.rotation = {{{r[0], r[1], r[2]}, {r[3], r[4], r[5]}, {r[6], r[7], r[8]}}};
+  pose.rotation = object["rotation"].Matrix3();
 }
 
 // The "lens" of a view in a cameras.json, which has the fields of the protocol's Lens.
@@ -98,7 +97,8 @@ RawCameras ReadInria(const Json& list) {
     if (view["end"].present()) ReadPose(view["end"], camera.end.emplace());
     raw.cameras.push_back(
         {view["img_name"].String(""), camera, NumberWithin(view["near_plane"], 0, 1e30),
-         NumberWithin(view["tau"], 0, 1000), NumberWithin(view["seconds"], 0.1, 3600)});
+         NumberWithin(view["tau"], 0, 1000), NumberWithin(view["seconds"], 0.1, 3600),
+         ReadObjects(view["objects"]), ReadCutOuts(view["cut_outs"])});
     if (!list.status().ok()) break;
   }
   return raw;

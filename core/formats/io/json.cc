@@ -138,6 +138,11 @@ std::vector<double> Json::Matrix(size_t columns) const {
   return numbers;
 }
 
+Mat3d Json::Matrix3() const {
+  const std::vector<double> m = Matrix(3);
+  return {{{m[0], m[1], m[2]}, {m[3], m[4], m[5]}, {m[6], m[7], m[8]}}};
+}
+
 std::string ValidUtf8(const std::string& text) {
   const std::string literal =
       nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);

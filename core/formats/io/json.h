@@ -67,6 +67,7 @@ class Json {
   // The first three rows of a matrix of `columns` columns and three or four rows, written row by
   // row, either flat or as a list of rows. A fourth must be 0, 0, 0, 1.
   std::vector<double> Matrix(size_t columns) const;
+  Mat3d Matrix3() const;
 
  private:
   struct Document;

@@ -190,6 +190,49 @@ TEST_F(CamerasTest, MistakesAreNamed) {
               IsRefusedAs("CR alone"));
 }
 
+Files ViewWith(const std::string& keys) {
+  return {
+      {"c", "[" + absl::StrReplaceAll(InriaView("a"), {{"\"fx\":3", keys + ",\"fx\":3"}}) + "]"}};
+}
+
+TEST_F(CamerasTest, ObjectsAndCutOuts) {
+  ASSERT_OK_AND_ASSIGN(const CameraSet set, Load(ViewWith(R"(
+      "objects": [{"scene": "ball"},
+                  {"scene": "crate", "id": 4294967295, "position": [1, 2, 3], "scale": 0.5,
+                   "rotation": [[0, 0, 1], [1, 0, 0], [0, 1, 0]], "cut_outs": [{"size": [1, 1, 2]}]}],
+      "cut_outs": [{"position": [4, 5, 6], "rotation": [0, 0, 1, 1, 0, 0, 0, 1, 0],
+                    "size": [7, 8, 9], "outside": true}])")));
+  const Object crate = {
+      "crate", 0xFFFFFFFF, {{1, 2, 3}, kPose.rotation, 0.5}, {{.size = {1, 1, 2}}}};
+  EXPECT_TRUE(set.cameras[0].objects == ObjectList({{.scene = "ball"}, crate}));
+  EXPECT_THAT(set.cameras[0].cut_outs,
+              ElementsAre(CutOut{{4, 5, 6}, kPose.rotation, {7, 8, 9}, true}));
+}
+
+TEST_F(CamerasTest, MistakesInObjectsAreNamed) {
+  const std::pair<const char*, const char*> mistakes[] = {
+      {R"({"id":1})", "[0].objects[1].scene is missing"},
+      {R"({"scene":""})", "objects[1].scene is empty"},
+      {R"("crate")", "objects[1] is 'crate', but should be an object"},
+      {R"({"scene":"a","pos":[0,0,0]})", "unknown key 'pos'"},
+      {R"({"scene":"a","id":-1})", "objects[1].id is -1"},
+      {R"({"scene":"a","id":4294967296})", "objects[1].id should be at most"},
+      {R"({"scene":"a","scale":0})", "camera 0, 'a': objects[1]: scale is 0"},
+      {R"({"scene":"a","scale":[1,1,1]})", "objects[1].scale should be a number"},
+      {R"({"scene":"a","rotation":[1,0,0,0]})", "objects[1].rotation should be a matrix"},
+      {R"({"scene":"a","rotation":[-1,0,0,0,1,0,0,0,1]})", "objects[1]: rotation is mirrored"},
+      {R"({"scene":"a","cut_outs":[{}]})", "objects[1].cut_outs[0].size is missing"},
+      {R"({"scene":"a","cut_outs":[{"size":[1,0,1]}]})", "objects[1]: cut_outs[0]: size is"}};
+  for (const auto& [object, message] : mistakes) {
+    EXPECT_THAT(Load(ViewWith(absl::StrCat(R"("objects":[{"scene":"a"},)", object, "]"))),
+                IsRefusedAs(message));
+  }
+  EXPECT_THAT(Load(ViewWith(R"("objects":{"scene":"a"})")), IsRefusedAs("should be a list"));
+  const std::vector<std::string> crowd(kMaxObjects + 1, R"({"scene":"a"})");
+  EXPECT_THAT(Load(ViewWith("\"objects\":[" + absl::StrJoin(crowd, ",") + "]")),
+              IsRefusedAs("4097 objects"));
+}
+
 TEST_F(CamerasTest, WhatWouldGiveAnotherPictureIsRefusedOrWarnedOf) {
   const auto load = [&](const std::string& keys, const char* pose = "[1,0,0,0, 0,1,0,0, 0,0,1,0]") {
     return Load({{"c", absl::StrCat(R"({"w":8,"h":6,)", keys, R"(,"frames":[{"transform_matrix":)",
