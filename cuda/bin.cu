@@ -79,7 +79,7 @@ __global__ void __launch_bounds__(kBinThreads) ExpandKernel(LaneMemory lane, Key
   // The last blocks do this, as they have the fewest shares.
   const Atlas atlas = lane.task->atlas;
   for (int bin = GridThreads() - 1 - GridThread(); bin < atlas.bins(); bin += GridThreads()) {
-    lane.bins[bin] = PlaceOfBin(atlas, bin, lane.draws, lane.task->draws);
+    lane.bins[bin] = PlaceOfBin(atlas, bin, lane.draws, lane.task->views);
   }
   const uint32_t count = lane.splats(), stretches = DivideUp(count, kStretch);
   const uint32_t shares = stretches + lane.pairs() / kChunk, across = atlas.across;

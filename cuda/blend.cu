@@ -114,13 +114,13 @@ class HitReader {
 };
 
 // A thread's two pixels. Light and colour are scaled by kLightScale.
-template <DepthMode kDepth>
+template <DepthMode kDepth, bool kLabels>
 struct PixelPair {
   static constexpr bool kByMedian = kDepth == DepthMode::kMedian || kDepth == DepthMode::kCenter;
 
   __half2 red, green, blue, light;
   float2 depth, weight;  // Sums for the expected depth; or the last depth with over half the light.
-  uint2 median;          // For kMedian: this round's last splat with over half of it, or kNone.
+  uint2 median;          // This round's last splat with over half of it, or kNone.
   __half2 lit;           // How many of this group's splats have had over half of it.
 
   __device__ void Add(const Group::Splat& s, __half2 power, float splat_depth, __half2 x,
@@ -139,7 +139,8 @@ struct PixelPair {
       const float2 shares = __half22float2(share);
       depth = {fmaf(shares.x, splat_depth, depth.x), fmaf(shares.y, splat_depth, depth.y)};
       weight = {weight.x + shares.x, weight.y + shares.y};
-    } else if constexpr (kByMedian) {
+    }
+    if constexpr (kByMedian || kLabels) {
       lit = __hadd2_rn(lit, __hgt2(light, __float2half2_rn(kLightScale / 2)));
     }
     light = FlushedFma(__hneg2(alpha), light, light);
@@ -148,12 +149,12 @@ struct PixelPair {
   // Light only falls, so the splats that had over half of it are the group's first. `splat` is the
   // one that this thread set in the group.
   __device__ void EndGroup(const Group& group, uint32_t splat) {
-    if constexpr (kByMedian) {
+    if constexpr (kByMedian || kLabels) {
       const int left = __half2int_rn(__low2half(lit)), right = __half2int_rn(__high2half(lit));
-      if (left > 0) depth.x = group.depths[left - 1];
-      if (right > 0) depth.y = group.depths[right - 1];
+      if (kByMedian && left > 0) depth.x = group.depths[left - 1];
+      if (kByMedian && right > 0) depth.y = group.depths[right - 1];
       lit = __float2half2_rn(0);
-      if constexpr (kDepth == DepthMode::kMedian) {
+      if constexpr (kDepth == DepthMode::kMedian || kLabels) {
         const uint32_t of_left = __shfl_sync(kWholeWarp, splat, left - 1);
         const uint32_t of_right = __shfl_sync(kWholeWarp, splat, right - 1);
         median = {left > 0 ? of_left : median.x, right > 0 ? of_right : median.y};
@@ -161,13 +162,26 @@ struct PixelPair {
     }
   }
 
-  // Gives depths to the pixels that found their median splat in this round's list.
+  // A pixel's median splat if that is of this round's list, or else kNone.
+  __device__ uint32_t MedianOf(int i) const {
+    const float left = i == 0 ? __low2float(light) : __high2float(light);
+    return left > kLightScale / 2 ? kNone : i == 0 ? median.x : median.y;
+  }
+
+  __device__ void WriteLabels(const LaneMemory& lane, uint32_t pixel) const {
+    SPLATD_UNROLL
+    for (int i = 0; i < 2; ++i) {
+      const uint32_t splat = MedianOf(i);
+      if (splat == kNone && !lane.first_round()) continue;
+      lane.labels[pixel + i] = splat != kNone ? lane.keys[splat] : 0;
+    }
+  }
+
   __device__ void MeetSurfaces(const LaneMemory& lane, const DrawParams& draw, int x, int y) {
-    const float2 left = __half22float2(light);
 #pragma unroll 1
     for (int i = 0; i < 2; ++i) {
-      const uint32_t splat = i == 0 ? median.x : median.y;
-      if (splat == kNone || (i == 0 ? left.x : left.y) > kLightScale / 2) continue;
+      const uint32_t splat = MedianOf(i);
+      if (splat == kNone) continue;
       const float found =
           DepthOnSurface(draw, x + i, y, lane.surfaces[splat], i == 0 ? depth.x : depth.y);
       depth = {i == 0 ? found : depth.x, i == 0 ? depth.y : found};
@@ -219,7 +233,7 @@ struct WarpScratch {
   HitReader::Scan::TempStorage scan;
 };
 
-template <DepthMode kDepth>
+template <DepthMode kDepth, bool kLabels>
 __device__ void BlendCell(const LaneMemory& lane, const Pairs& pairs, const BinSpan& span,
                           uint32_t cell, WarpScratch& scratch) {
   const Rect bin = lane.bins[span.bin].pixels;
@@ -231,7 +245,7 @@ __device__ void BlendCell(const LaneMemory& lane, const Pairs& pairs, const BinS
   const __half2 y = __float2half2_rn(row + 0.5f - kMiddle);
   const uint32_t state = (span.bin * kBinCells + cell) * kWarp + ThreadInWarp();
 
-  PixelPair<kDepth> pixels = {};
+  PixelPair<kDepth, kLabels> pixels = {};
   pixels.median = {kNone, kNone};
   if (lane.first_round()) {
     const auto light = [&](int i) {
@@ -289,25 +303,27 @@ __device__ void BlendCell(const LaneMemory& lane, const Pairs& pairs, const BinS
     pixels.MeetSurfaces(lane, lane.draws[lane.bins[span.bin].draw], bin.x + left + column,
                         bin.y + top + row);
   }
-  if (!lane.last_round()) return pixels.Save(lane, state);
-  if (!hidden) note_opaque(kInfinity);
   const Atlas atlas = lane.task->atlas;
   const uint32_t atlas_x = span.bin % atlas.across * kBinWidth + left + column;
   const uint32_t atlas_y = span.bin / atlas.across * kBinHeight + top + row;
-  pixels.Finish(lane, atlas_y * atlas.stride() + atlas_x, lane.bins[span.bin].background);
+  const uint32_t pixel = atlas_y * atlas.stride() + atlas_x;
+  if constexpr (kLabels) pixels.WriteLabels(lane, pixel);
+  if (!lane.last_round()) return pixels.Save(lane, state);
+  if (!hidden) note_opaque(kInfinity);
+  pixels.Finish(lane, pixel, lane.bins[span.bin].background);
 }
 
 // The grid just fills the GPU. A warp's first cell is fixed, which spreads the longest over all the
 // schedulers; after that it takes the next that is free.
-template <DepthMode kDepth>
+template <DepthMode kDepth, bool kLabels>
 __global__ void __launch_bounds__(kBlendThreads, kBlendBlocksPerSm)
     BlendKernel(LaneMemory lane, Pairs pairs) {
   __shared__ WarpScratch scratch[kBlendWarps];
   Enter(lane.start_of(Pass::kBlend));
   const uint32_t cells = lane.task->atlas.bins() * kBinCells;
   for (uint32_t cell = GridThread() / kWarp; cell < cells;) {
-    BlendCell<kDepth>(lane, pairs, lane.schedule[cell / kBinCells], cell % kBinCells,
-                      scratch[WarpIndex()]);
+    BlendCell<kDepth, kLabels>(lane, pairs, lane.schedule[cell / kBinCells], cell % kBinCells,
+                               scratch[WarpIndex()]);
     if (ThreadInWarp() == 0) {
       cell = GridThreads() / kWarp + atomicAdd(&lane.counters->task.cells_taken, 1);
     }
@@ -315,14 +331,21 @@ __global__ void __launch_bounds__(kBlendThreads, kBlendBlocksPerSm)
   }
 }
 
+template <bool kLabels>
+auto KernelFor(DepthMode depth) {
+  return depth == DepthMode::kMedian   ? BlendKernel<DepthMode::kMedian, kLabels>
+         : depth == DepthMode::kCenter ? BlendKernel<DepthMode::kCenter, kLabels>
+                                       : BlendKernel<DepthMode::kExpected, kLabels>;
+}
+
 }  // namespace
 
-void Blend(const Queue& queue, const LaneMemory& lane, const Pairs& pairs, DepthMode depth) {
+void Blend(const Queue& queue, const LaneMemory& lane, const Pairs& pairs, DepthMode depth,
+           bool labels) {
   const PassRange range(Pass::kBlend);
-  const auto kernel = depth == DepthMode::kNone     ? BlendKernel<DepthMode::kNone>
-                      : depth == DepthMode::kMedian ? BlendKernel<DepthMode::kMedian>
-                      : depth == DepthMode::kCenter ? BlendKernel<DepthMode::kCenter>
-                                                    : BlendKernel<DepthMode::kExpected>;
+  const auto kernel = depth == DepthMode::kNone ? BlendKernel<DepthMode::kNone, false>
+                      : labels                  ? KernelFor<true>(depth)
+                                                : KernelFor<false>(depth);
   Launch(queue, kernel, kBlendBlocksPerSm * queue.multiprocessors, kBlendThreads, lane, pairs);
 }
 

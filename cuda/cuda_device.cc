@@ -7,6 +7,7 @@
 #include "cuda/cuda_lane.h"
 #include "cuda/jpeg_encoder.h"
 #include "cuda/requirements.h"
+#include "cuda/shared_memory.h"
 #include "cuda/virtual_arena.h"
 
 namespace splatd::cuda {
@@ -57,8 +58,7 @@ class CudaDevice final : public Device {
     ASSIGN_OR_RETURN(scratch_, Scratch::Create(plan, arena_->data()));
     ASSIGN_OR_RETURN(uploader_, Uploader::Create(scratch_));
     for (int i = 0; i < plan.lanes(); ++i) {
-      ASSIGN_OR_RETURN(lanes_.emplace_back(),
-                       CudaLane::Create(gpu_, scratch_, i, i <= plan.spare_lanes, *uploader_));
+      ASSIGN_OR_RETURN(lanes_.emplace_back(), CudaLane::Create(gpu_, scratch_, i, *uploader_));
     }
     if (plan.encoders == 0) return absl::OkStatus();
     RETURN_IF_ERROR(encoder_->Reserve(plan, scratch_.images));
@@ -68,6 +68,10 @@ class CudaDevice final : public Device {
 
   absl::Status Apply(Transfer transfer, bool beside) override {
     return uploader_->Apply(std::move(transfer), beside);
+  }
+
+  absl::StatusOr<std::unique_ptr<SharedMemory>> Share(MemoryPlace place, uint64_t bytes) override {
+    return MakeSharedMemory(device_, place, bytes);
   }
 
   Lane& lane(int index) override { return *lanes_[index]; }

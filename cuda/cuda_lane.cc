@@ -28,28 +28,30 @@ PassTimes TimesIn(const Mailbox& mailbox) {
   return times;
 }
 
+// Adds a draw to the mailbox, and points it at where its tables will be on the device.
+void PostDraw(const DrawParams& given, bool placed, const LaneMemory& lane) {
+  const Mailbox& mailbox = lane.mailbox;
+  TaskParams& task = *mailbox.task;
+  DrawParams& draw = mailbox.draws[task.draws++] = given;
+  if (const int count = given.lens.beam_count(); count > 0) {
+    const uint32_t first = given.view * kMaxBeams;
+    if (!placed) std::copy_n(given.lens.beams(), count, mailbox.beams + first);
+    draw.lens.set_beams(lane.beams + first);
+    task.beams = std::max(task.beams, first + count);
+  }
+  std::copy_n(given.cut_outs.first, given.cut_outs.count, mailbox.cut_outs + task.cut_outs);
+  draw.cut_outs.first = lane.cut_outs + task.cut_outs;
+  task.cut_outs += given.cut_outs.count;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<CudaLane>> CudaLane::Create(Queue gpu, const Scratch& scratch,
-                                                           int index, bool live,
-                                                           Uploader& uploader) {
+                                                           int index, Uploader& uploader) {
   std::unique_ptr<CudaLane> lane(new CudaLane(scratch, index, uploader));
   ASSIGN_OR_RETURN(lane->stream_, MakeStream(Priority::kNormal));
   gpu.stream = lane->stream_.get();
   lane->queue_ = gpu;
-  if (!live) return lane;
-  // One for each way in which frames of tiles differ.
-  for (int i = 0; i < 8; ++i) {
-    const Shape shape = {.writes = (i & 1) != 0,
-                         .listing = Listing::kSelect,
-                         .sorts = true,
-                         .blends = true,
-                         .many_bins = (i & 2) != 0,
-                         .depth = DepthMode::kNone,
-                         .tiles = (i & 4) != 0,
-                         .request = true};
-    ASSIGN_OR_RETURN(lane->graphs_[shape], Capture(gpu.stream, [&] { lane->Enqueue(shape); }));
-  }
   return lane;
 }
 
@@ -62,26 +64,17 @@ absl::Status CudaLane::Start(const Task& given) {
     RETURN_IF_ERROR(uploader_.ComeBefore(queue_.stream, transfers_awaited_));
   }
   const Mailbox& mailbox = own_.memory.mailbox;
-  PostTask(task, slots_, task.image >= 0 ? scratch_.images[task.image] : nullptr, mailbox);
+  PostTask(task, slots_, task.image >= 0 ? scratch_.images[task.image] : nullptr, own_.memory);
   mailbox.task->number = ++number_;
   if (task.video) {
-    own_.video.Post(task.VideoRequest(own_.memory.pixels, own_.memory.depths, scratch_.references));
+    const Canvas canvas = {own_.memory.pixels, own_.memory.depths, own_.memory.labels};
+    own_.video.Post(task.VideoRequest(canvas, scratch_.references), task.video->motions);
   }
-  shape_ = ShapeOf(task);
+  shape_ = ShapeOf(task, *mailbox.task);
   error_ = cudaSuccess;
   ask_driver_at_ = Clock::now() + kAskDriverEvery;
 
-  // The driver keeps megabytes for the graphs of video, so only a lane that makes some has them,
-  // and only for plain frames.
-  if (shape_.video && !shape_.key_frame && shape_.listing == Listing::kSelect &&
-      shape_.plain_motion && !shape_.resolves && shape_.depths_read == 0 &&
-      !graphs_.contains(shape_)) {
-    ASSIGN_OR_RETURN(Graph graph, Capture(queue_.stream, [this] { Enqueue(shape_); }));
-    graphs_[shape_] = std::move(graph);
-  }
-  if (const auto graph = graphs_.find(shape_); graph != graphs_.end()) {
-    return Check(cudaGraphLaunch(graph->second.get(), queue_.stream), "drawing");
-  }
+  if (shape_.recurs()) return graphs_.Run(shape_, queue_.stream, [this] { Enqueue(shape_); });
   Enqueue(shape_);
   return Check(cudaGetLastError(), "drawing");
 }
@@ -89,18 +82,22 @@ absl::Status CudaLane::Start(const Task& given) {
 void CudaLane::Enqueue(const Shape& shape) const {
   const auto& [table, lane, sort, encoder] = own_;
   Receive(queue_, table, lane, shape.writes);
-  if (shape.beams) ReceiveBeams(queue_, lane);
+  if (shape.rest) ReceiveRest(queue_, lane);
   if (shape.listing != Listing::kKeep) {
     (shape.listing == Listing::kSelect ? Select : ListGiven)(queue_, table, lane);
     Project(queue_, table, lane, shape.plain);
     if (!shape.blends) SetAside(queue_, lane, sort);
   }
   if (shape.sorts) SortByDepth(queue_, lane, sort, shape.listing == Listing::kKeep);
-  if (shape.blends) Blend(queue_, lane, Bin(queue_, lane, sort, shape.many_bins), shape.depth);
+  if (shape.labels && shape.listing != Listing::kKeep) Label(queue_, lane);
+  if (shape.blends) {
+    Blend(queue_, lane, Bin(queue_, lane, sort, shape.many_bins), shape.depth, shape.labels);
+  }
   if (shape.resolves) Resolve(queue_, lane, shape.depth, shape.supersampled);
-  ReadBack(queue_, lane, shape.colors_read, shape.depths_read);
+  ReadBack(queue_, lane, shape.colors_read, shape.depths_read, shape.labels_read);
+  if (shape.delivers) Deliver(queue_, lane);
   if (shape.tiles) PackTiles(queue_, lane);
-  if (shape.request) Request(queue_, table, lane);
+  if (shape.request) Request(queue_, table, lane, shape.objects);
   if constexpr (video::kBuilt) {
     if (shape.video) EncodeVideo(queue_, encoder, shape.key_frame, shape.plain_motion, &lane);
   }
@@ -125,11 +122,12 @@ absl::StatusOr<TaskResult> CudaLane::Finish() {
   const LaneSize& size = own_.memory.size;
   TaskResult result = {
       .totals = mailbox.counters->totals,
-      .splats_in_view = {mailbox.splats_in_view, mailbox.splats_in_view + task.draws},
+      .splats_in_view = {mailbox.splats_in_view, mailbox.splats_in_view + task.views},
       .more_rounds =
           shape_.blends && mailbox.counters->pairs > (task.step.round + uint64_t{1}) * size.pairs,
-      .rgba = mailbox.rgba,
-      .depths = mailbox.depths,
+      .rgba = mailbox.canvas.rgba,
+      .depths = mailbox.canvas.depths,
+      .labels = mailbox.canvas.labels,
       .passes = TimesIn(mailbox)};
   result.passes += uploader_.TakeTimes();
   if (shape_.blends && (result.more_rounds || !result.totals.Fits(size))) return result;
@@ -146,21 +144,23 @@ absl::StatusOr<TaskResult> CudaLane::Finish() {
   return result;
 }
 
-CudaLane::Shape CudaLane::ShapeOf(const Task& task) {
-  const bool reads_depths = task.read_depths || (task.read_back && task.depth != DepthMode::kNone);
-  const auto is_lidar = [](const DrawParams& draw) { return draw.lens.beam_count() > 0; };
+CudaLane::Shape CudaLane::ShapeOf(const Task& task, const TaskParams& posted) {
   return {.writes = !task.writes.empty(),
           .listing = task.listing,
           .sorts = task.blend && task.blend->round == 0,
           .blends = task.blend.has_value(),
           .many_bins = task.atlas.bins() > kDigits,
           .depth = task.depth,
+          .rest = posted.draws > 1 || posted.beams + posted.cut_outs + posted.deliveries > 0,
+          .objects = !task.objects.empty(),
+          .labels = task.labels,
           .plain = task.plain(),
-          .beams = std::ranges::any_of(task.draws, is_lidar),
           .resolves = task.blend && task.resolves(),
           .supersampled = task.supersampled(),
-          .colors_read = task.read_back ? task.resolved_pixels() : 0,
-          .depths_read = reads_depths ? task.resolved_pixels() : 0,
+          .colors_read = task.read_colors ? task.resolved_pixels() : 0,
+          .depths_read = task.read_depths ? task.resolved_pixels() : 0,
+          .labels_read = task.read_labels ? task.resolved_pixels() : 0,
+          .delivers = !task.deliveries.empty(),
           .tiles = task.image >= 0,
           .request = task.request.has_value(),
           .video = task.video.has_value(),
@@ -172,7 +172,7 @@ CudaLane::Shape CudaLane::ShapeOf(const Task& task) {
 absl::Status CudaLane::WriteSurplus(Task& task) {
   for (; task.writes.size() > kMailedWrites; task.writes = task.writes.subspan(kMailedWrites)) {
     PostTask({.writes = task.writes.first(kMailedWrites), .epoch = task.epoch}, slots_, nullptr,
-             own_.memory.mailbox);
+             own_.memory);
     Receive(queue_, own_.table, own_.memory, /*writes=*/true);
     RETURN_IF_ERROR(Check(cudaStreamSynchronize(queue_.stream), "updating the page table"));
   }
@@ -183,26 +183,28 @@ bool CudaLane::published() const {
   return std::atomic_ref(*own_.memory.mailbox.finished).load(std::memory_order_acquire) == number_;
 }
 
-void PostTask(const Task& task, uint32_t slots, uint8_t* image, const Mailbox& mailbox) {
+void PostTask(const Task& task, uint32_t slots, uint8_t* image, const LaneMemory& lane) {
+  const Mailbox& mailbox = lane.mailbox;
+  const std::span last_draws = task.objects.empty() ? task.draws : task.objects;
   *mailbox.task = {.slots = slots,
                    .epoch = task.epoch,
                    .writes = static_cast<uint32_t>(task.writes.size()),
-                   .draws = static_cast<uint32_t>(task.draws.size()),
+                   .views = static_cast<uint32_t>(task.draws.size()),
                    .items = static_cast<uint32_t>(task.items.size()),
-                   .end_page = task.draws.empty() ? 0 : task.draws.back().end_page,
+                   .deliveries = static_cast<uint32_t>(task.deliveries.size()),
+                   .end_page = last_draws.empty() ? 0 : last_draws.back().end_page,
                    .atlas = task.atlas,
                    .restart = task.listing == Listing::kSelect || task.listing == Listing::kGiven,
                    .compare_tiles = !task.tile_hashes.empty(),
                    .surfaces = task.depth == DepthMode::kMedian,
+                   .labels = task.labels,
                    .step = task.blend.value_or(BlendStep()),
                    .image = image,
                    .request = task.request.value_or(RequestParams())};
   std::ranges::copy(task.writes, mailbox.writes);
-  std::ranges::copy(task.draws, mailbox.draws);
-  for (size_t i = 0; i < task.draws.size(); ++i) {
-    const Lens<float>& lens = task.draws[i].lens;
-    std::copy_n(lens.beams(), lens.beam_count(), mailbox.beams + i * kMaxBeams);
-  }
+  for (const DrawParams& draw : task.draws) PostDraw(draw, false, lane);
+  for (const DrawParams& draw : task.objects) PostDraw(draw, true, lane);
+  std::ranges::copy(task.deliveries, mailbox.deliveries);
   std::ranges::copy(task.items, mailbox.items);
   std::ranges::copy(task.tile_hashes, mailbox.tile_hashes);
 }

@@ -3,11 +3,10 @@
 #pragma once
 
 #include <chrono>
-#include <map>
 #include <memory>
 
 #include "core/render/device.h"
-#include "cuda/runtime.h"
+#include "cuda/graph_cache.h"
 #include "cuda/scratch.h"
 #include "cuda/uploader.h"
 
@@ -15,10 +14,10 @@ namespace splatd::cuda {
 
 class CudaLane final : public Lane {
  public:
-  // `gpu` says what the GPU can do; the lane makes its own stream. A `live` lane records its graphs
-  // now, so that no frame allocates. `scratch` and `uploader` must outlive it.
+  // `gpu` says what the GPU can do; the lane makes its own stream. `scratch` and `uploader` must
+  // outlive it.
   static absl::StatusOr<std::unique_ptr<CudaLane>> Create(Queue gpu, const Scratch& scratch,
-                                                          int index, bool live, Uploader& uploader);
+                                                          int index, Uploader& uploader);
 
   absl::Status Start(const Task& given) override;
   bool done() override;
@@ -33,18 +32,24 @@ class CudaLane final : public Lane {
     Listing listing = Listing::kKeep;
     bool sorts = false, blends = false, many_bins = false;
     DepthMode depth = DepthMode::kNone;
-    bool plain = true, beams = false, resolves = false, supersampled = false;
-    size_t colors_read = 0, depths_read = 0;
-    bool tiles = false, request = false;
+    bool rest = false, objects = false, labels = false;
+    bool plain = true, resolves = false, supersampled = false;
+    size_t colors_read = 0, depths_read = 0, labels_read = 0;
+    bool delivers = false, tiles = false, request = false;
     bool video = false, key_frame = false, plain_motion = true;
 
-    auto operator<=>(const Shape&) const = default;
+    bool operator==(const Shape&) const = default;
+    // Whether it is a whole frame, of a kind that is likely to come again.
+    bool recurs() const {
+      return listing != Listing::kKeep && blends && !key_frame &&
+             colors_read + depths_read + labels_read == 0;
+    }
   };
 
   CudaLane(const Scratch& scratch, int index, Uploader& uploader)
       : scratch_(scratch), own_(scratch.lanes[index]), uploader_(uploader) {}
 
-  static Shape ShapeOf(const Task& task);
+  static Shape ShapeOf(const Task& task, const TaskParams& posted);
   absl::Status WriteSurplus(Task& task);
   void Enqueue(const Shape& shape) const;
   bool published() const;
@@ -54,7 +59,7 @@ class CudaLane final : public Lane {
   Uploader& uploader_;
   Stream stream_;
   Queue queue_;
-  std::map<Shape, Graph> graphs_;
+  GraphCache<Shape> graphs_;
   uint64_t transfers_awaited_ = 0;
   uint32_t slots_ = 0;
 
@@ -66,7 +71,7 @@ class CudaLane final : public Lane {
 };
 
 // The halves of Start and Finish that the host does, for tests that queue single passes.
-void PostTask(const Task& task, uint32_t slots, uint8_t* image, const Mailbox& mailbox);
+void PostTask(const Task& task, uint32_t slots, uint8_t* image, const LaneMemory& lane);
 Feedback FeedbackIn(const Mailbox& mailbox);
 std::vector<TileRun> TileRunsIn(const Mailbox& mailbox);
 

@@ -65,6 +65,22 @@ __device__ __forceinline__ Heat UseAtomically(Heat& heat, uint32_t epoch, uint32
   }
 }
 
+// Calls `visit(slot, first, end)` for every slot of the table and every few of the task's draws
+// from `first_draw` on. A thousand placements of a small scene then fill the GPU as one of a large
+// does.
+template <typename Visit>
+__device__ __forceinline__ void ForSlotsAndDraws(const TaskParams& task, uint32_t first_draw,
+                                                 Visit visit) {
+  constexpr uint32_t kDrawsTogether = 8;
+  const uint32_t slots = task.slots, draws = task.draws, tiles = DivideUp(slots, blockDim.x);
+  const uint32_t shares = tiles * DivideUp(draws - first_draw, kDrawsTogether);
+  for (uint32_t share = blockIdx.x; share < shares; share += gridDim.x) {
+    const uint32_t slot = share % tiles * blockDim.x + threadIdx.x;
+    const uint32_t first = first_draw + share / tiles * kDrawsTogether;
+    if (slot < slots) visit(slot, first, Min(first + kDrawsTogether, draws));
+  }
+}
+
 // The threads of a block copy a struct between them.
 template <typename T>
 __device__ __forceinline__ void CopyTogether(const T* from, void* to) {

@@ -18,12 +18,14 @@ namespace splatd::cuda {
 struct alignas(16) TaskParams {
   uint32_t number = 0;  // Comes back in Mailbox::finished.
   uint32_t slots = 0, epoch = 0;
-  uint32_t writes = 0, draws = 0, items = 0;  // How many are in the mailbox.
-  uint32_t end_page = 0;                      // Of the last draw.
+  // How many are in the mailbox. The draws of the views come first, and then those of the objects.
+  uint32_t writes = 0, views = 0, draws = 0, items = 0, beams = 0, cut_outs = 0, deliveries = 0;
+  uint32_t end_page = 0;  // Of the last draw.
   Atlas atlas;
   bool restart = false;  // Empties the list.
   bool compare_tiles = false;
   bool surfaces = false;  // Project makes them.
+  bool labels = false;
   BlendStep step;
   uint8_t* image = nullptr;
   RequestParams request;
@@ -87,7 +89,9 @@ struct Mailbox {
   // From the host.
   TaskParams* task;
   DrawParams* draws;
-  float* beams;  // Room for kMaxBeams for each draw.
+  float* beams;  // Room for kMaxBeams for each view.
+  CutBox* cut_outs;
+  Delivery* deliveries;
   Item* items;
   SlotWrite* writes;      // Room for kMailedWrites.
   uint64_t* tile_hashes;  // Of the last frame; and then, for the host, of this one.
@@ -98,8 +102,7 @@ struct Mailbox {
   Shortlists* shortlists;
   uint32_t *run_firsts, *run_ends;  // Of changed tiles.
   uint32_t* finished;               // Written last.
-  uint32_t* rgba;                   // These two are filled by copies.
-  float* depths;
+  Canvas canvas;                    // Filled by copies.
 };
 inline constexpr uint32_t kMailedWrites = 2048;
 
@@ -109,16 +112,18 @@ struct LaneMemory {
   TaskParams* task;
   DrawParams* draws;
   float* beams;
+  CutBox* cut_outs;
+  Delivery* deliveries;
   BinPlace* bins;
   Counters* counters;
-  uint64_t* splats_in_view;  // For each draw.
+  uint64_t* splats_in_view;  // For each view.
 
   ListedPage* selected;  // In any order.
   ListedPage* pages;     // Those to be projected next, in order.
   Run* runs;             // Of those pages.
   // In the order of projection.
   Footprint* footprints;
-  uint32_t* keys;
+  uint32_t* keys;  // In a task with labels, those take their place once the sort has read them.
   BinBox* boxes;
   Surface* surfaces;
 
@@ -133,6 +138,7 @@ struct LaneMemory {
 
   uint32_t* pixels;
   float* depths;
+  uint32_t* labels;
   float* opaque_depths;  // Of each bin.
   uint64_t* tile_hashes;
   uint32_t* changed_tiles;
@@ -149,6 +155,7 @@ struct LaneMemory {
     return task->step.last_slab && counters->pairs <= first_pair() + size.pairs;
   }
   SPLATD_HD bool drawn() const { return fits() && last_round(); }
+  SPLATD_HD Canvas canvas() const { return {pixels, depths, task->labels ? labels : nullptr}; }
   SPLATD_HD uint64_t* start_of(Pass pass) const {
     return &counters->task.started_ns[static_cast<int>(pass)];
   }
@@ -160,6 +167,7 @@ struct Table {
   Heat* heat;
   Slot* slots;
   uint16_t* scores;       // Of every slot on one shortlist, and then on the next.
+  uint32_t* wanted;       // For each slot, the most that objects want it; 0 between tasks.
   uint32_t score_stride;  // A multiple of kScoreGroup.
 };
 inline constexpr uint32_t kScoreGroup = 8;  // What one instruction loads.

@@ -5,7 +5,7 @@
 namespace splatd::cuda {
 namespace {
 
-constexpr uint32_t kReceiveThreads = 1024;
+constexpr uint32_t kReceiveThreads = 1024, kRestThreads = 256;
 constexpr uint32_t kTaskWords = sizeof(TaskParams) / sizeof(uint32_t);
 constexpr uint32_t kDrawWords = sizeof(DrawParams) / sizeof(uint32_t);
 constexpr uint32_t kWriteWords = sizeof(SlotWrite) / sizeof(Word);
@@ -47,24 +47,28 @@ __global__ void __launch_bounds__(kReceiveThreads) ReceiveKernel(Table table, La
   }
   __syncthreads();
   const TaskParams& task = *lane.task;
-  const uint32_t draws = task.draws;
-#pragma unroll 4
-  for (uint32_t i = kDrawWords + threadIdx.x; i < draws * kDrawWords; i += kReceiveThreads) {
-    WordOf(lane.draws, i) = WordOf(lane.mailbox.draws, i);
-  }
-  if (task.restart && threadIdx.x < draws) lane.splats_in_view[threadIdx.x] = 0;
+  if (task.restart && threadIdx.x < task.views) lane.splats_in_view[threadIdx.x] = 0;
   if (task.restart && threadIdx.x == 0) lane.counters->totals = {};
 }
 
-// A block for each draw, and a thread for each beam.
-__global__ void ReceiveBeamsKernel(LaneMemory lane) {
-  Enter();
-  if (blockIdx.x >= lane.task->draws) return;
-  Lens<float>& lens = lane.draws[blockIdx.x].lens;
-  if (static_cast<int>(threadIdx.x) < lens.beam_count()) {
-    lane.beams[GridThread()] = lane.mailbox.beams[GridThread()];
+// The threads of the grid copy an array between them.
+template <typename T>
+__device__ void CopyWords(const T* from, T* to, uint32_t count) {
+  static_assert(sizeof(T) % sizeof(Word) == 0);
+  for (uint32_t i = GridThread(); i < count * (sizeof(T) / sizeof(Word)); i += GridThreads()) {
+    reinterpret_cast<Word*>(to)[i] = reinterpret_cast<const Word*>(from)[i];
   }
-  if (threadIdx.x == 0) lens.set_beams(lane.beams + GridThread());
+}
+
+__global__ void ReceiveRestKernel(LaneMemory lane) {
+  Enter();
+  const TaskParams& task = *lane.task;
+  const Mailbox& mailbox = lane.mailbox;
+  CopyWords(mailbox.draws + 1, lane.draws + 1, task.draws - 1);
+  CopyWords(mailbox.cut_outs, lane.cut_outs, task.cut_outs);
+  CopyWords(mailbox.deliveries, lane.deliveries, task.deliveries);
+  for (uint32_t i = GridThread(); i < task.beams; i += GridThreads())
+    lane.beams[i] = mailbox.beams[i];
 }
 
 // One warp. The host polls `finished`, which it sees sooner than it would an event.
@@ -72,8 +76,8 @@ __global__ void PublishKernel(LaneMemory lane) {
   constexpr uint32_t kWords = sizeof(Counters) / sizeof(Word);
   static_assert(kWords <= kWarp);
   Enter();
-  // No load here depends on another, unless there are several draws.
-  const uint32_t draws = lane.task->draws, number = lane.task->number;
+  // No load here depends on another, unless there are several views.
+  const uint32_t views = lane.task->views, number = lane.task->number;
   const uint64_t first_in_view = lane.splats_in_view[0];
   if (threadIdx.x < kWords) {
     reinterpret_cast<Word*>(lane.mailbox.counters)[threadIdx.x] =
@@ -81,7 +85,7 @@ __global__ void PublishKernel(LaneMemory lane) {
   }
   __syncwarp();
   if (threadIdx.x == 0) lane.mailbox.counters->task.finished_ns = Nanoseconds();
-  for (uint32_t i = threadIdx.x; i < draws; i += kWarp) {
+  for (uint32_t i = threadIdx.x; i < views; i += kWarp) {
     lane.mailbox.splats_in_view[i] = i == 0 ? first_in_view : lane.splats_in_view[i];
   }
   __threadfence_system();
@@ -102,17 +106,19 @@ void Receive(const Queue& queue, const Table& table, const LaneMemory& lane, boo
   Launch(queue, ReceiveKernel, blocks, kReceiveThreads, table, lane);
 }
 
-void ReceiveBeams(const Queue& queue, const LaneMemory& lane) {
-  Launch(queue, ReceiveBeamsKernel, lane.size.draws, kMaxBeams, lane);
+void ReceiveRest(const Queue& queue, const LaneMemory& lane) {
+  Launch(queue, ReceiveRestKernel, queue.multiprocessors, kRestThreads, lane);
 }
 
-void ReadBack(const Queue& queue, const LaneMemory& lane, size_t colors, size_t depths) {
+void ReadBack(const Queue& queue, const LaneMemory& lane, size_t colors, size_t depths,
+              size_t labels) {
   const auto copy = [&](auto* to, const auto* from, size_t count) {
     if (count == 0) return;
     cudaMemcpyAsync(to, from, count * sizeof(*from), cudaMemcpyDeviceToHost, queue.stream);
   };
-  copy(lane.mailbox.rgba, lane.pixels, colors);
-  copy(lane.mailbox.depths, lane.depths, depths);
+  copy(lane.mailbox.canvas.rgba, lane.pixels, colors);
+  copy(lane.mailbox.canvas.depths, lane.depths, depths);
+  copy(lane.mailbox.canvas.labels, lane.labels, labels);
 }
 
 void Publish(const Queue& queue, const LaneMemory& lane) {

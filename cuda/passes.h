@@ -34,8 +34,8 @@ void MovePages(const Queue& queue, Pass pass, std::span<const Move> moves, std::
 // Every task starts and ends with these, which read the lane's mailbox and write to it. The first
 // also makes the task's writes to the table, unless told that there are none.
 void Receive(const Queue& queue, const Table& table, const LaneMemory& lane, bool writes);
-// Follows Receive in a task that draws a lidar.
-void ReceiveBeams(const Queue& queue, const LaneMemory& lane);
+// Follows Receive in a task that has more than one draw, or any beams, cut-outs or deliveries.
+void ReceiveRest(const Queue& queue, const LaneMemory& lane);
 void Publish(const Queue& queue, const LaneMemory& lane);
 
 // Either lists the pages for Project: those in view, or those in the mailbox.
@@ -47,18 +47,24 @@ void Project(const Queue& queue, const Table& table, const LaneMemory& lane, boo
 // buffer. The lane's runs are then free for more pages.
 void SetAside(const Queue& queue, const LaneMemory& lane, const SortBuffers& buffers);
 
+// Replaces the keys of the splats just projected with their labels, after SetAside or SortByDepth.
+void Label(const Queue& queue, const LaneMemory& lane);
+
 // Fills `order` and `pairs_before`, from the lane's runs or else from what was set aside.
 void SortByDepth(const Queue& queue, const LaneMemory& lane, const SortBuffers& buffers,
                  bool set_aside = false);
 // Fills `schedule`. An atlas of more than kDigits bins takes a second sorting pass.
 Pairs Bin(const Queue& queue, const LaneMemory& lane, SortBuffers buffers, bool many_bins);
-void Blend(const Queue& queue, const LaneMemory& lane, const Pairs& pairs, DepthMode depth);
+void Blend(const Queue& queue, const LaneMemory& lane, const Pairs& pairs, DepthMode depth,
+           bool labels = false);
 void Resolve(const Queue& queue, const LaneMemory& lane, DepthMode depth, bool supersampled);
-// Copies the atlas's first colours and depths to the mailbox.
-void ReadBack(const Queue& queue, const LaneMemory& lane, size_t colors, size_t depths);
+// Copies the atlas's first colours, depths and labels to the mailbox.
+void ReadBack(const Queue& queue, const LaneMemory& lane, size_t colors, size_t depths,
+              size_t labels);
 
 // These do nothing for a view that is not yet drawn.
+void Deliver(const Queue& queue, const LaneMemory& lane);
 void PackTiles(const Queue& queue, const LaneMemory& lane);
-void Request(const Queue& queue, const Table& table, const LaneMemory& lane);
+void Request(const Queue& queue, const Table& table, const LaneMemory& lane, bool objects = false);
 
 }  // namespace splatd::cuda

@@ -54,11 +54,19 @@ __device__ uint32_t FindCut(const PageProjector& projector, const Table& table, 
   }
   __syncthreads();
 
+  uint32_t cut_out = 0;  // A bit for each run.
+#pragma unroll 1
+  for (uint32_t run = 0; projector.draw().cut_outs.count > 0 && run < kRunsPerPage; ++run) {
+    const uint32_t row = shape.entries + run * kMaxRun + threadIdx.x;
+    if (row < shape.rows() && projector.IsCutOut(row)) cut_out |= 1 << run;
+  }
+
   uint32_t in_cut[kRunsPerPage];
   SPLATD_UNROLL
   for (uint32_t run = 0; run < kRunsPerPage; ++run) {
     const uint32_t row = shape.entries + run * kMaxRun + threadIdx.x;
-    const bool drawn = row < shape.rows() && projector.InCut(row, scratch.slacks, scratch.resident);
+    const bool drawn = row < shape.rows() && (cut_out >> run & 1) == 0 &&
+                       projector.InCut(row, scratch.slacks, scratch.resident);
     if (drawn) {
       Prefetch(page.RowWord(row, 0));
       if (!shape.compact()) Prefetch(page.RowWord(row, 1));
@@ -85,7 +93,7 @@ __device__ uint32_t FindCut(const PageProjector& projector, const Table& table, 
 
 // Adds the splats that are `seen` to the list, in thread order. Returns where they went.
 __device__ Run Append(bool seen, const Projected& splat, const PageProjector& projector,
-                      uint32_t draw, const LaneMemory& lane, PageScratch& scratch) {
+                      const LaneMemory& lane, PageScratch& scratch) {
   const uint32_t seen_threads = __ballot_sync(kWholeWarp, seen);
   if (ThreadInWarp() == 0) scratch.seen_counts[WarpIndex()] = __popc(seen_threads);
   const uint32_t counted = __syncthreads_count(seen && splat.counted);
@@ -94,7 +102,7 @@ __device__ Run Append(bool seen, const Projected& splat, const PageProjector& pr
                  all = SumOfThreads(count, kProjectWarps);
   if (threadIdx.x == 0 && all > 0) {
     scratch.first_splat = atomicAdd(Atomic(lane.counters->totals.splats), all);
-    atomicAdd(Atomic(lane.splats_in_view[draw]), counted);
+    atomicAdd(Atomic(lane.splats_in_view[projector.draw().view]), counted);
   }
   __syncthreads();
 
@@ -159,7 +167,7 @@ __global__ void __launch_bounds__(kProjectThreads, kPlain ? 4 : 3)
           nearest = Min(nearest, splat.depth_key);
           farthest = Max(farthest, splat.depth_key);
         }
-        appended = Append(seen, splat, projector, page.draw, lane, scratch);
+        appended = Append(seen, splat, projector, lane, scratch);
       }
       if (threadIdx.x == 0) lane.runs[i * kRunsPerPage + run] = appended;
     }
@@ -167,7 +175,23 @@ __global__ void __launch_bounds__(kProjectThreads, kPlain ? 4 : 3)
   }
 }
 
+// A warp for each run.
+__global__ void LabelKernel(LaneMemory lane) {
+  Enter();
+  const uint32_t runs = lane.fits() ? lane.counters->totals.pages * kRunsPerPage : 0;
+  for (uint32_t i = GridThread() / kWarp; i < runs; i += GridThreads() / kWarp) {
+    const Run run = lane.runs[i];
+    const uint32_t label = lane.draws[lane.pages[i / kRunsPerPage].draw].label;
+    for (uint32_t k = ThreadInWarp(); k < run.count; k += kWarp) lane.keys[run.first + k] = label;
+  }
+}
+
 }  // namespace
+
+void Label(const Queue& queue, const LaneMemory& lane) {
+  const PassRange range(Pass::kProject);
+  Launch(queue, LabelKernel, 8 * queue.multiprocessors, kProjectThreads, lane);
+}
 
 void Project(const Queue& queue, const Table& table, const LaneMemory& lane, bool plain) {
   const PassRange range(Pass::kProject);

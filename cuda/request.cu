@@ -14,8 +14,30 @@ constexpr uint32_t kLongestList = ShortlistLength(Shortlist::kWanted);
 
 __device__ bool Due(const LaneMemory& lane) { return !lane.task->request.has_view || lane.drawn(); }
 
-__global__ void ScoreKernel(Table table, LaneMemory lane) {
+__device__ void NoteError(const LaneMemory& lane, float error) {
+  atomicMax(&lane.counters->task.worst_error_bits, BitCast<uint32_t>(error));
+}
+
+// What the objects make of each page, for ScoreKernel to add to what the scene does.
+__global__ void AppraiseObjectsKernel(Table table, LaneMemory lane) {
   Enter(lane.start_of(Pass::kRequest));
+  if (!Due(lane)) return;
+  const TaskParams& task = *lane.task;
+  ForSlotsAndDraws(task, task.views, [&](uint32_t index, uint32_t first, uint32_t end) {
+    const Slot slot = table.slots[index];
+    Appraisal page;
+    for (uint32_t draw = first; draw < end; ++draw) {
+      page.Add(
+          Appraise(slot, task.request, {&lane.draws[draw], task.atlas, lane.opaque_depths, true}));
+    }
+    if (page.worth() != 0) UseAtomically(table.heat[index], task.epoch, page.worth());
+    if (page.wanted != 0) atomicMax(&table.wanted[index], page.wanted);
+    if (page.error > 0) NoteError(lane, page.error);
+  });
+}
+
+__global__ void ScoreKernel(Table table, LaneMemory lane, bool objects) {
+  Enter(objects ? nullptr : lane.start_of(Pass::kRequest));
   if (!Due(lane)) return;
   const TaskParams& task = *lane.task;
   for (uint32_t i = GridThread(); i < RoundUp(task.slots, kScoreGroup); i += GridThreads()) {
@@ -23,14 +45,14 @@ __global__ void ScoreKernel(Table table, LaneMemory lane) {
     if (i < task.slots) {
       const Slot slot = table.slots[i];
       Heat heat = table.heat[i];
-      const Appraisal page =
-          Appraise(slot, task.request, {lane.draws, task.atlas, lane.opaque_depths});
+      Appraisal page = Appraise(slot, task.request, {lane.draws, task.atlas, lane.opaque_depths});
       if (page.worth() != 0) heat = UseAtomically(table.heat[i], task.epoch, page.worth());
+      if (objects) page.wanted = Max(page.wanted, atomicExch(&table.wanted[i], 0));
       scores = ScoreSlot(slot, page, heat, task.epoch, task.request.arena_units);
-      if (page.error > 0) {
+      if (page.error > 0) NoteError(lane, page.error);
+      if (page.wanted >= kNeededWorth) {
         Counters::OfTask& counts = lane.counters->task;
         atomicAdd(slot.is(Slot::kFailed) ? &counts.failed : &counts.missing, 1);
-        atomicMax(&counts.worst_error_bits, BitCast<uint32_t>(page.error));
       }
     }
     SPLATD_UNROLL
@@ -126,9 +148,11 @@ __global__ void __launch_bounds__(kTopThreads) TopKernel(Table table, LaneMemory
 
 }  // namespace
 
-void Request(const Queue& queue, const Table& table, const LaneMemory& lane) {
+void Request(const Queue& queue, const Table& table, const LaneMemory& lane, bool objects) {
   const PassRange range(Pass::kRequest);
-  Launch(queue, ScoreKernel, 4 * queue.multiprocessors, kScoreThreads, table, lane);
+  const uint32_t blocks = 4 * queue.multiprocessors;
+  if (objects) Launch(queue, AppraiseObjectsKernel, blocks, kScoreThreads, table, lane);
+  Launch(queue, ScoreKernel, blocks, kScoreThreads, table, lane, objects);
   Launch(queue, TopKernel, kShortlists, kTopThreads, table, lane);
 }
 

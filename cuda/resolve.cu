@@ -11,8 +11,7 @@ constexpr uint32_t kResolveThreads = 256;
 
 // The last round has no more use for the colours that it carried, so the means wait there.
 __device__ Canvas Spare(const LaneMemory& lane) {
-  auto* const words = reinterpret_cast<uint32_t*>(lane.color_states);
-  return {words, reinterpret_cast<float*>(words + lane.size.pixels)};
+  return lane.canvas().Spare(reinterpret_cast<uint32_t*>(lane.color_states), lane.size.pixels);
 }
 
 template <typename Visit>
@@ -31,7 +30,7 @@ __device__ void ForEachPixel(const LaneMemory& lane, Visit visit) {
 
 __global__ void ResolveKernel(LaneMemory lane, DepthMode depth, bool in_place) {
   Enter();
-  const Canvas canvas = {lane.pixels, lane.depths};
+  const Canvas canvas = lane.canvas();
   ForEachPixel(lane, [&](const DrawParams& draw, const Atlas& atlas, int x, int y) {
     ResolvePixel(draw, atlas, depth, x, y, canvas, in_place ? canvas : Spare(lane));
   });
@@ -40,9 +39,7 @@ __global__ void ResolveKernel(LaneMemory lane, DepthMode depth, bool in_place) {
 __global__ void CopyBackKernel(LaneMemory lane, DepthMode depth) {
   Enter();
   ForEachPixel(lane, [&](const DrawParams& draw, const Atlas& atlas, int x, int y) {
-    const int64_t place = PlaceOfPixel(draw, atlas, x, y);
-    lane.pixels[place] = Spare(lane).rgba[place];
-    if (depth != DepthMode::kNone) lane.depths[place] = Spare(lane).depths[place];
+    lane.canvas().CopyPixel(Spare(lane), PlaceOfPixel(draw, atlas, x, y), depth);
   });
 }
 

@@ -11,19 +11,22 @@ size_t TilesOf(const LaneSize& size) { return size.pixels / (kTileSize * kTileSi
 
 Mailbox CarveMailbox(Carver& host, const LaneSize& size) {
   return {.task = host.Take<TaskParams>(1).data(),
-          .draws = host.Take<DrawParams>(size.draws).data(),
-          .beams = host.Take<float>(size_t{kMaxBeams} * size.draws).data(),
+          .draws = host.Take<DrawParams>(size.views + size.objects).data(),
+          .beams = host.Take<float>(size_t{kMaxBeams} * size.views).data(),
+          .cut_outs = host.Take<CutBox>(kMaxFrameCutOuts).data(),
+          .deliveries = host.Take<Delivery>(size.views).data(),
           .items = host.Take<Item>(size.pages).data(),
           .writes = host.Take<SlotWrite>(kMailedWrites).data(),
           .tile_hashes = host.Take<uint64_t>(TilesOf(size)).data(),
           .counters = host.Take<Counters>(1).data(),
-          .splats_in_view = host.Take<uint64_t>(size.draws).data(),
+          .splats_in_view = host.Take<uint64_t>(size.views).data(),
           .shortlists = host.Take<Shortlists>(1).data(),
           .run_firsts = host.Take<uint32_t>(TilesOf(size)).data(),
           .run_ends = host.Take<uint32_t>(TilesOf(size)).data(),
           .finished = host.Take<uint32_t>(1).data(),
-          .rgba = host.Take<uint32_t>(size.exact_pixels).data(),
-          .depths = host.Take<float>(size.read_depth_pixels()).data()};
+          .canvas = {.rgba = host.Take<uint32_t>(size.exact_pixels).data(),
+                     .depths = host.Take<float>(size.read_depth_pixels()).data(),
+                     .labels = host.Take<uint32_t>(size.read_depth_pixels()).data()}};
 }
 
 LaneMemory CarveLane(Carver& device, Carver& host, const LaneSize& size) {
@@ -31,11 +34,13 @@ LaneMemory CarveLane(Carver& device, Carver& host, const LaneSize& size) {
   return {.size = size,
           .mailbox = CarveMailbox(host, size),
           .task = device.Take<TaskParams>(1).data(),
-          .draws = device.Take<DrawParams>(size.draws).data(),
-          .beams = device.Take<float>(size_t{kMaxBeams} * size.draws).data(),
+          .draws = device.Take<DrawParams>(size.views + size.objects).data(),
+          .beams = device.Take<float>(size_t{kMaxBeams} * size.views).data(),
+          .cut_outs = device.Take<CutBox>(kMaxFrameCutOuts).data(),
+          .deliveries = device.Take<Delivery>(size.views).data(),
           .bins = device.Take<BinPlace>(bins).data(),
           .counters = device.Take<Counters>(1).data(),
-          .splats_in_view = device.Take<uint64_t>(size.draws).data(),
+          .splats_in_view = device.Take<uint64_t>(size.views).data(),
           .selected = device.Take<ListedPage>(size.pages).data(),
           .pages = device.Take<ListedPage>(size.pages).data(),
           .runs = device.Take<Run>(size_t{kRunsPerPage} * size.pages).data(),
@@ -51,6 +56,7 @@ LaneMemory CarveLane(Carver& device, Carver& host, const LaneSize& size) {
           .depth_states = device.Take<float4>(size.depth_pixels() / 2).data(),
           .pixels = device.Take<uint32_t>(size.pixels).data(),
           .depths = device.Take<float>(size.depth_pixels()).data(),
+          .labels = device.Take<uint32_t>(size.depth_pixels()).data(),
           .opaque_depths = device.Take<float>(bins).data(),
           .tile_hashes = device.Take<uint64_t>(TilesOf(size)).data(),
           .changed_tiles = device.Take<uint32_t>(TilesOf(size)).data()};
@@ -67,13 +73,14 @@ Scratch Carve(Carver& device, Carver& host, const MemoryPlan& plan, std::byte* a
                    .heat = heat,
                    .slots = device.Take<Slot>(plan.slots).data(),
                    .scores = device.Take<uint16_t>(size_t{kShortlists} * score_stride).data(),
+                   .wanted = device.Take<uint32_t>(plan.slots).data(),
                    .score_stride = score_stride},
          .memory = CarveLane(device, host, size),
          .sort = {.items = device.Take<KeyValue>(size.sort_length()).data(),
                   .spare = device.Take<KeyValue>(size.sort_length()).data(),
                   .counts = device.Take<uint32_t>(size_t{kMaxSortParts} * kDigits).data(),
                   .totals = device.Take<uint32_t>(kDigits).data()},
-         .video = VideoMemory::Carve(device, host, size.video_macroblocks())});
+         .video = VideoMemory::Carve(device, host, size.video_macroblocks(), size.objects)});
   }
   for (int i = 0; i < plan.images; ++i) {
     scratch.images.push_back(device.Take<uint8_t>(size_t{3} * plan.live.pixels).data());

@@ -14,10 +14,9 @@ constexpr uint32_t kSelectThreads = 256, kOrderThreads = 1024, kOrderBlocks = 32
 // Lists them in any order.
 __global__ void SelectKernel(Table table, LaneMemory lane) {
   Enter(lane.start_of(Pass::kSelect));
-  const TaskParams& task = *lane.task;
-  for (uint32_t i = GridThread(); i < task.slots; i += GridThreads()) {
-    const Slot slot = table.slots[i];
-    for (uint32_t draw = 0; draw < task.draws; ++draw) {
+  ForSlotsAndDraws(*lane.task, 0, [&](uint32_t index, uint32_t first, uint32_t end) {
+    const Slot slot = table.slots[index];
+    for (uint32_t draw = first; draw < end; ++draw) {
       if (!IsSelected(slot, lane.draws[draw])) continue;
       const auto list = [&](bool echo) {
         const uint32_t place = atomicAdd(&lane.counters->task.new_pages, 1);
@@ -27,7 +26,7 @@ __global__ void SelectKernel(Table table, LaneMemory lane) {
       list(false);
       if (MayEcho(slot.bounds, lane.draws[draw])) list(true);
     }
-  }
+  });
 }
 
 // Eight flags of 0 or 1, in two words, as eight bits.
@@ -101,10 +100,11 @@ __global__ void ListGivenKernel(Table table, LaneMemory lane) {
   Enter(lane.start_of(Pass::kSelect));
   const TaskParams& task = *lane.task;
   for (uint32_t i = GridThread(); i < task.items; i += GridThreads()) {
-    const auto [draw, slot, echo] = lane.mailbox.items[i];
+    const Item item = lane.mailbox.items[i];
+    const uint32_t slot = item.slot, draw = item.placed ? task.views + item.draw : item.draw;
     UseAtomically(table.heat[slot], task.epoch, 0);
     lane.pages[i] = {draw, table.slots[slot].unit,
-                     lane.draws[draw].NumberOf(table.slots[slot].page, echo)};
+                     lane.draws[draw].NumberOf(table.slots[slot].page, item.echo)};
   }
   if (GridThread() != 0) return;
   lane.counters->totals.pages = task.items;

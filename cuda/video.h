@@ -2,8 +2,10 @@
 
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "core/render/carver.h"
 #include "core/video/annex_b.h"
@@ -15,18 +17,24 @@ namespace splatd::cuda {
 // every size and stream.
 struct VideoMemory {
   // For frames of up to this many macroblocks; nothing for 0.
-  static VideoMemory Carve(Carver& device, Carver& host, int macroblocks) {
+  static VideoMemory Carve(Carver& device, Carver& host, int macroblocks, uint32_t objects = 0) {
     if (macroblocks == 0) return {};
     return {.macroblocks = macroblocks,
             .scratch = device.Take<std::byte>(video::ScratchBytes(macroblocks)).data(),
             .frame = device.Take<video::Frame>(1).data(),
             .posted = host.Take<video::Frame>(1).data(),
+            .motions = host.Take<video::Motion>(objects).data(),
             .result = host.Take<video::FrameResult>(1).data(),
             .slice = host.Take<uint32_t>(video::MostSliceBytes(macroblocks) / 4).data()};
   }
 
   // The host calls these before the kernels run, and after.
-  void Post(const video::FrameRequest& request) const { *posted = video::LayOut(request, scratch); }
+  void Post(const video::FrameRequest& request,
+            std::span<const video::Motion> of_objects = {}) const {
+    *posted = video::LayOut(request, scratch);
+    posted->object_motions = motions;
+    std::ranges::copy(of_objects, motions);
+  }
   video::CodedFrame Collect() const { return video::Package(*posted, *result, slice); }
 
   int macroblocks = 0;
@@ -35,6 +43,7 @@ struct VideoMemory {
 
   // Pinned.
   video::Frame* posted = nullptr;
+  video::Motion* motions = nullptr;
   video::FrameResult* result = nullptr;
   uint32_t* slice = nullptr;
 };

@@ -9,13 +9,11 @@
 #include <utility>
 #include <vector>
 
-#include "core/status.h"
+#include "cuda/driver.h"
 
 namespace splatd::cuda {
 
-// A range of addresses as large as the GPU's memory, of which only the start is backed. The
-// driver's calls are looked up through the runtime, so that the program starts where there is no
-// driver.
+// A range of addresses as large as the GPU's memory, of which only the start is backed.
 class VirtualArena {
  public:
   static absl::StatusOr<std::unique_ptr<VirtualArena>> Create(int device, uint64_t most_bytes);
@@ -33,9 +31,7 @@ class VirtualArena {
   uint64_t size() const { return ends_.empty() ? 0 : ends_.back(); }
 
  private:
-  struct Driver;
-
-  VirtualArena(int device, std::unique_ptr<Driver> driver);
+  VirtualArena(int device, const Driver& driver) : device_(device), driver_(driver) {}
   uint64_t last_piece_start() const { return ends_.size() > 1 ? ends_[ends_.size() - 2] : 0; }
   // A piece is a handle of the driver's. Append takes it over.
   absl::StatusOr<uint64_t> CreatePiece(uint64_t bytes) const;
@@ -44,7 +40,7 @@ class VirtualArena {
   absl::Status DropLastPiece();
 
   int device_;
-  std::unique_ptr<Driver> driver_;
+  Driver driver_;
   std::function<bool()> may_allocate_ = [] { return true; };
   uint64_t address_ = 0, reserved_ = 0;
   std::vector<uint64_t> ends_;  // Of the pieces that back it, each of which is freed whole.

@@ -25,11 +25,10 @@ namespace splatd::cpu::HWY_NAMESPACE {
 
 constexpr int kHalfSize = kBinHeight, kSide = kHalfSize / Patch::kSize;  // In pixels; in patches.
 constexpr int kHalves = kBinWidth / kHalfSize, kHalfPatches = kSide * kSide;
+constexpr int kHalfPixels = kHalfPatches * Patch::kPixels;
 static_assert(kHalves == 2 && kHalfPatches == 64);
 
-// Until its round ends, a pixel under DepthMode::kMedian has the number of its median splat in
-// place of a depth. This bit, which no depth has, marks it.
-constexpr uint32_t kPending = 1U << 31;
+constexpr uint32_t kNoSplat = UINT32_MAX;
 
 // The splats that are blended between two looks at which patches are open.
 constexpr int kGroup = 64;
@@ -134,6 +133,7 @@ struct Half {
   int index;
   Patch* patches;
   float* depths;
+  uint32_t* medians;  // If they are wanted: each pixel's median splat, if that is of this round.
   // Where any light still shows through, and where more than kHiddenTransmittance does.
   uint64_t open = 0, showing = 0;
 };
@@ -154,14 +154,12 @@ HWY_INLINE void Inspect(Half& half, uint64_t patches) {
   }
 }
 
-template <DepthMode kDepth>
+template <DepthMode kDepth, bool kMedians>
 HWY_INLINE void BlendSplat(const Group& group, int splat, uint64_t patches, const Half& half) {
   const FloatVec a = All(group.a[splat]), b = All(group.b[splat]), c = All(group.c[splat]);
   const FloatVec red = All(group.red[splat]), green = All(group.green[splat]);
   const FloatVec blue = All(group.blue[splat]);
-  const FloatVec depth = kDepth == DepthMode::kMedian
-                             ? AsFloats(AllBits(kPending | group.number[splat]))
-                             : All(group.depth[splat]);
+  const FloatVec depth = All(group.depth[splat]);
   const FloatVec log2_opacity = All(group.log2_opacity[splat]);
   // The two terms of Footprint's sum of squares, in the top left vector.
   const FloatVec dx = Load(kInPatch.x) + All(half.index * kHalfSize - group.x[splat]);
@@ -190,16 +188,22 @@ HWY_INLINE void BlendSplat(const Group& group, int splat, uint64_t patches, cons
       if constexpr (kDepth == DepthMode::kExpected) {
         add(half.depths + index * Patch::kPixels, depth);
       }
-      if constexpr (kDepth == DepthMode::kMedian || kDepth == DepthMode::kCenter) {
-        float* const medians = half.depths + index * Patch::kPixels + i;
-        const Mask crosses = hn::And(before > All(0.5f), after <= All(0.5f));
-        Store(hn::IfThenElse(crosses, depth, Load(medians)), medians);
+      const Mask crosses = hn::And(before > All(0.5f), after <= All(0.5f));
+      if constexpr (kDepth == DepthMode::kCenter) {
+        float* const depths = half.depths + index * Patch::kPixels + i;
+        Store(hn::IfThenElse(crosses, depth, Load(depths)), depths);
+      }
+      if constexpr (kMedians) {
+        uint32_t* const medians = half.medians + index * Patch::kPixels + i;
+        Store(hn::IfThenElse(hn::RebindMask(BitsTag(), crosses), AllBits(group.number[splat]),
+                             hn::LoadU(BitsTag(), medians)),
+              medians);
       }
     }
   }
 }
 
-template <DepthMode kDepth>
+template <DepthMode kDepth, bool kMedians>
 HWY_NOINLINE void BlendGroup(const Group& group, int count, Half& half) {
   // Those that reach nothing are left out first, as a branch for each would often be mispredicted.
   uint64_t splats = 0, touched = 0;
@@ -210,23 +214,27 @@ HWY_NOINLINE void BlendGroup(const Group& group, int count, Half& half) {
   }
   for (; splats != 0; splats &= splats - 1) {
     const int splat = std::countr_zero(splats);
-    BlendSplat<kDepth>(group, splat, group.Reach(half.index, splat) & half.open, half);
+    BlendSplat<kDepth, kMedians>(group, splat, group.Reach(half.index, splat) & half.open, half);
   }
   Inspect(half, touched);
 }
 
 void BlendSplats(const LaneMemory& lane, DepthMode depth, std::span<const uint64_t> pairs,
                  const Rect& bin, std::array<Half, kHalves>& halves, float& opaque_depth) {
-  const auto blend = depth == DepthMode::kNone     ? BlendGroup<DepthMode::kNone>
-                     : depth == DepthMode::kMedian ? BlendGroup<DepthMode::kMedian>
-                     : depth == DepthMode::kCenter ? BlendGroup<DepthMode::kCenter>
-                                                   : BlendGroup<DepthMode::kExpected>;
+  using enum DepthMode;
+  const bool medians = halves[0].medians != nullptr;
+  const auto blend = depth == kNone     ? BlendGroup<kNone, false>
+                     : depth == kMedian ? BlendGroup<kMedian, true>
+                     : depth == kCenter
+                         ? (medians ? BlendGroup<kCenter, true> : BlendGroup<kCenter, false>)
+                     : medians ? BlendGroup<kExpected, true>
+                               : BlendGroup<kExpected, false>;
   for (Half& half : halves) Inspect(half, UINT64_MAX);
   Group group;
   do {
     const int count = std::min<size_t>(kGroup, pairs.size());
     FillGroup(lane.footprints.data(), pairs.first(count), bin, group);
-    if (depth == DepthMode::kMedian) std::copy_n(pairs.begin(), count, group.number);
+    if (medians) std::copy_n(pairs.begin(), count, group.number);
     pairs = pairs.subspan(count);
     for (const uint32_t splat : pairs.first(std::min<size_t>(kGroup, pairs.size()))) {
       hwy::Prefetch(&lane.footprints[splat]);
@@ -238,18 +246,20 @@ void BlendSplats(const LaneMemory& lane, DepthMode depth, std::span<const uint64
   } while (!pairs.empty() && (halves[0].open | halves[1].open) != 0);
 }
 
-// Gives depths to the pixels that found their median splat in this round, while its list is there.
-void MeetSurfaces(const LaneMemory& lane, const DrawParams& draw, const Rect& bin,
-                  const Half& half) {
-  for (int i = 0; i < kHalfPatches * Patch::kPixels; ++i) {
-    const auto bits = BitCast<uint32_t>(half.depths[i]);
-    if ((bits & kPending) == 0) continue;
+// Gives depths and labels to the pixels that found their median splat in this round, while its list
+// is there. `first` is the bin's first pixel in the atlas.
+void ReadMedians(LaneMemory& lane, const Task& task, const BinPlace& bin, size_t first,
+                 const Half& half) {
+  for (int i = 0; i < kHalfPixels; ++i) {
+    const uint32_t splat = half.medians[i];
+    if (splat == kNoSplat) continue;
     const int patch = i / Patch::kPixels, pixel = i % Patch::kPixels;
     const int x = half.index * kHalfSize + patch % kSide * Patch::kSize + pixel % Patch::kSize;
     const int y = patch / kSide * Patch::kSize + pixel / Patch::kSize;
-    const uint32_t splat = bits & ~kPending;
-    half.depths[i] = DepthOnSurface(draw, bin.x + x, bin.y + y, lane.surfaces[splat],
-                                    lane.footprints[splat].depth);
+    if (task.labels) lane.labels[first + y * task.atlas.stride() + x] = lane.splat_labels[splat];
+    if (task.depth != DepthMode::kMedian) continue;
+    half.depths[i] = DepthOnSurface(task.draws[bin.draw], bin.pixels.x + x, bin.pixels.y + y,
+                                    lane.surfaces[splat], lane.footprints[splat].depth);
   }
 }
 
@@ -265,7 +275,7 @@ void Clear(const Half& half, const Rect& bin) {
       Store(hn::IfThenElseZero(inside, All(1)), patch.transmittance + i);
     }
   }
-  if (half.depths != nullptr) std::fill_n(half.depths, kHalfPatches * Patch::kPixels, 0.0f);
+  if (half.depths != nullptr) std::fill_n(half.depths, kHalfPixels, 0.0f);
 }
 
 // PackPixel and FinishDepth, for a half whose first pixel is `first`. A lane has room for whole
@@ -305,31 +315,38 @@ void Finish(const Half& half, const Task& task, Vec3f background, size_t first, 
 
 void BlendBin(LaneMemory& lane, const Task& task, std::span<const uint64_t> pairs, int index,
               bool begin, bool end) {
-  const int left = index % task.atlas.across * kBinWidth,
-            top = index / task.atlas.across * kBinHeight;
-  const auto [bin, background, draw] =
-      PlaceOfBin(task.atlas, index, task.draws.data(), task.draws.size());
+  const size_t stride = task.atlas.stride();
+  const size_t first =
+      index / task.atlas.across * kBinHeight * stride + index % task.atlas.across * kBinWidth;
+  const BinPlace bin = PlaceOfBin(task.atlas, index, task.draws.data(), task.draws.size());
   // A frame of one round never touches the lane's states.
   BinState local;
   BinState& state = begin && end ? local : lane.states[index];
+  std::array<uint32_t, kBinPixels> medians;
+  const bool finds_medians = task.labels || task.depth == DepthMode::kMedian;
+  if (finds_medians) medians.fill(kNoSplat);
   const auto half_of = [&](int i) {
-    const size_t first = (index * kHalves + i) * kHalfPatches * Patch::kPixels;
     return Half{i, state.patches + i * kHalfPatches,
-                task.depth == DepthMode::kNone ? nullptr : &lane.depth_states[first]};
+                task.depth == DepthMode::kNone
+                    ? nullptr
+                    : &lane.depth_states[(index * kHalves + i) * kHalfPixels],
+                finds_medians ? &medians[i * kHalfPixels] : nullptr};
   };
   std::array halves = {half_of(0), half_of(1)};
 
   if (begin) {
-    for (const Half& half : halves) Clear(half, bin);
+    for (const Half& half : halves) Clear(half, bin.pixels);
     lane.opaque_depths[index] = kInfinity;
+    for (int y = 0; task.labels && y < kBinHeight; ++y) {
+      std::fill_n(&lane.labels[first + y * stride], kBinWidth, 0);
+    }
   }
-  if (!pairs.empty()) BlendSplats(lane, task.depth, pairs, bin, halves, lane.opaque_depths[index]);
-  if (task.depth == DepthMode::kMedian && !pairs.empty()) {
-    for (const Half& half : halves) MeetSurfaces(lane, task.draws[draw], bin, half);
+  if (!pairs.empty()) {
+    BlendSplats(lane, task.depth, pairs, bin.pixels, halves, lane.opaque_depths[index]);
   }
-  if (!end) return;
   for (const Half& half : halves) {
-    Finish(half, task, background, top * task.atlas.stride() + left + half.index * kHalfSize, lane);
+    if (finds_medians && !pairs.empty()) ReadMedians(lane, task, bin, first, half);
+    if (end) Finish(half, task, bin.background, first + half.index * kHalfSize, lane);
   }
 }
 

@@ -9,6 +9,7 @@
 #include "core/cpu/mapping.h"
 #include "core/cpu/passes.h"
 #include "core/render/carver.h"
+#include "core/render/memory_file.h"
 #include "core/video/cpu_encoder.h"
 
 namespace splatd::cpu {
@@ -34,13 +35,15 @@ LaneMemory CarveLane(Carver& memory, const LaneSize& size) {
           .keys = memory.Take<uint32_t>(size.splats),
           .boxes = memory.Take<BinBox>(size.splats),
           .surfaces = memory.Take<Surface>(size.splats),
+          .splat_labels = memory.Take<uint32_t>(size.splats),
           .runs = memory.Take<Run>(size.pages),
           .order = memory.Take<uint32_t>(size.splats),
           .states = memory.Take<BinState>(bins),
           .depth_states = memory.Take<float>(size.depth_pixels()),
           .pixels = memory.Take<uint32_t>(size.pixels),
           .depths = memory.Take<float>(size.depth_pixels()),
-          .opaque_depths = memory.Take<float>(bins)};
+          .opaque_depths = memory.Take<float>(bins),
+          .labels = memory.Take<uint32_t>(size.depth_pixels())};
 }
 
 Scratch CarveScratch(Carver& memory, const MemoryPlan& plan) {
@@ -105,9 +108,11 @@ class CpuLane final : public Lane {
 
     result_.rgba = lane.pixels.data();
     result_.depths = lane.depths.data();
+    result_.labels = lane.labels.data();
     if (task.blend && task.blend->last_slab && task.resolves()) {
       run_(Pass::kBlend, [&] { Resolve(lane, task); });
     }
+    if (!task.deliveries.empty()) run_(Pass::kTiles, [&] { Deliver(lane, task); });
     if (task.image >= 0) {
       run_(Pass::kTiles,
            [&] { PackTiles(lane, task, scratch_.images[task.image].data(), result_); });
@@ -137,7 +142,7 @@ class CpuLane final : public Lane {
   void SelectAndProject(const Task& task) {
     std::vector<Item> selected;
     if (task.listing == Listing::kSelect) {
-      run_(Pass::kSelect, [&] { selected = Select(table_, task.draws); });
+      run_(Pass::kSelect, [&] { selected = Select(table_, task); });
     }
     for (const Item& item : task.items) table_.heat[item.slot].Use(task.epoch, 0);
     run_(Pass::kProject, [&] {
@@ -164,7 +169,7 @@ class CpuLane final : public Lane {
   void EncodeVideo(const Task& task) {
     if constexpr (video::kBuilt) {
       result_.video = video::EncodeOnCpu(
-          task.VideoRequest(result_.rgba, result_.depths, scratch_.references.data()),
+          task.VideoRequest(own_.memory.CanvasFor(task), scratch_.references.data()),
           scratch_.video.data());
     }
   }
@@ -206,6 +211,11 @@ class CpuDevice final : public Device {
     run_(Pass::kCompact, [&] { MovePages(transfer.compactions, arena_.data()); });
     run_(Pass::kReorder, [&] { MovePages(transfer.reorderings, arena_.data()); });
     return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::unique_ptr<SharedMemory>> Share(MemoryPlace place, uint64_t bytes) override {
+    if (place == MemoryPlace::kHost) return MakeMemoryFile(bytes);
+    return absl::FailedPreconditionError("the CPU back end shares only host memory");
   }
 
   Lane& lane(int index) override { return *lanes_[index]; }

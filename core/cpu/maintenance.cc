@@ -35,7 +35,10 @@ Feedback Request(const Table& table, const Task& task, const float* opaque_depth
   Feedback feedback;
   for (uint32_t i = 0; i < table.slots.size(); ++i) {
     const Slot& slot = table.slots[i];
-    const Appraisal page = Appraise(slot, request, frame);
+    Appraisal page = Appraise(slot, request, frame);
+    for (const DrawParams& object : task.objects) {
+      page.Add(Appraise(slot, request, {&object, task.atlas, opaque_depths, true}));
+    }
     if (page.worth() != 0) table.heat[i].Use(task.epoch, page.worth());
     const SlotScores scores = ScoreSlot(slot, page, table.heat[i], task.epoch, request.arena_units);
     for (int list = 0; list < kShortlists; ++list) {

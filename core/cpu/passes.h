@@ -43,10 +43,11 @@ struct LaneMemory {
   std::span<Footprint> footprints;
   std::span<uint32_t> keys;
   std::span<BinBox> boxes;
-  std::span<Surface> surfaces;  // Filled only for DepthMode::kMedian.
-  std::span<Run> runs;          // Of the last task, in page order.
+  std::span<Surface> surfaces;       // Filled only for DepthMode::kMedian.
+  std::span<uint32_t> splat_labels;  // Only for Task::labels.
+  std::span<Run> runs;               // Of the last task, in page order.
   ListTotals totals;
-  std::vector<uint64_t> splats_in_view;  // For each draw.
+  std::vector<uint64_t> splats_in_view;  // For each view.
 
   // The list in page order, and once it is sorted, front to back.
   std::span<uint32_t> order;
@@ -58,6 +59,11 @@ struct LaneMemory {
   std::span<uint32_t> pixels;
   std::span<float> depths;
   std::span<float> opaque_depths;  // Of each bin.
+  std::span<uint32_t> labels;
+
+  Canvas CanvasFor(const Task& task) const {
+    return {pixels.data(), depths.data(), task.labels ? labels.data() : nullptr};
+  }
 };
 
 // A key in the high half and a value in the low.
@@ -71,7 +77,7 @@ void WriteSlots(std::span<const SlotWrite> writes, uint32_t epoch, const Table& 
 Feedback Request(const Table& table, const Task& task, const float* opaque_depths);
 
 // In the order of the frame's page numbers.
-std::vector<Item> Select(const Table& table, std::span<const DrawParams> draws);
+std::vector<Item> Select(const Table& table, const Task& task);
 // Makes or adds to the lane's list, as Task::listing says.
 void Project(const Table& table, const Task& task, std::span<const Item> items, LaneMemory& lane);
 
@@ -85,6 +91,7 @@ std::span<const uint64_t> Bin(const LaneMemory& lane, const Atlas& atlas, uint64
 void Blend(LaneMemory& lane, const Task& task, std::span<const uint64_t> pairs, bool begin,
            bool end);
 void Resolve(LaneMemory& lane, const Task& task);
+void Deliver(const LaneMemory& lane, const Task& task);
 const char* VectorInstructions();
 
 // Fills the result's hashes and runs, and `image` with the changed tiles.

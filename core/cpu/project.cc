@@ -25,28 +25,34 @@ uint32_t ProjectPage(const Table& table, const PageProjector& projector, Project
   }
 
   PageCut cut;
+  const bool cuts_out = projector.draw().cut_outs.count > 0;
   for (uint32_t row = shape.entries; row < shape.rows(); ++row) {
     const float share = projector.Share(row, slacks.data(), resident);
     cut.rows[cut.count] = row;
     cut.shares[cut.count] = share;
     cut.count += share > 0 ? 1 : 0;
+    if (cuts_out && share > 0 && projector.IsCutOut(row)) --cut.count;
   }
   return ProjectCut(projector, cut, out);
 }
 
 }  // namespace
 
-std::vector<Item> Select(const Table& table, std::span<const DrawParams> draws) {
+std::vector<Item> Select(const Table& table, const Task& task) {
   std::vector<Item> items;
-  for (uint32_t draw = 0; draw < draws.size(); ++draw) {
-    for (uint32_t slot = 0; slot < table.slots.size(); ++slot) {
-      if (!IsSelected(table.slots[slot], draws[draw])) continue;
-      items.push_back({draw, slot});
-      if (MayEcho(table.slots[slot].bounds, draws[draw])) items.push_back({draw, slot, true});
+  for (const bool placed : {false, true}) {
+    const std::span draws = placed ? task.objects : task.draws;
+    for (uint32_t draw = 0; draw < draws.size(); ++draw) {
+      for (uint32_t slot = 0; slot < table.slots.size(); ++slot) {
+        if (!IsSelected(table.slots[slot], draws[draw])) continue;
+        items.push_back({draw, slot, false, placed});
+        if (MayEcho(table.slots[slot].bounds, draws[draw]))
+          items.push_back({draw, slot, true, placed});
+      }
     }
   }
   std::ranges::sort(items, {}, [&](const Item& item) {
-    return draws[item.draw].NumberOf(table.slots[item.slot].page, item.echo);
+    return task.DrawOf(item).NumberOf(table.slots[item.slot].page, item.echo);
   });
   return items;
 }
@@ -60,7 +66,7 @@ void Project(const Table& table, const Task& task, std::span<const Item> items, 
   lane.totals.pages = items.size();
   std::mutex totals_mutex;
   tbb::parallel_for(size_t{0}, items.size(), [&](size_t i) {
-    const DrawParams& draw = task.draws[items[i].draw];
+    const DrawParams& draw = task.DrawOf(items[i]);
     const Slot& slot = table.slots[items[i].slot];
     const uint32_t number = draw.NumberOf(slot.page, items[i].echo);
     const PageProjector projector(draw, table.arena + slot.offset(), number);
@@ -77,7 +83,7 @@ void Project(const Table& table, const Task& task, std::span<const Item> items, 
     ListTotals& totals = lane.totals;
     uint64_t at = totals.splats;
     totals.splats += splats.size();
-    lane.splats_in_view[items[i].draw] += counted;
+    lane.splats_in_view[draw.view] += counted;
     if (draw.exact && !splats.empty()) {
       totals.span = {std::min(totals.span.first, BlendOrder(nearest, number)),
                      std::max(totals.span.last, BlendOrder(farthest, number))};
@@ -86,9 +92,14 @@ void Project(const Table& table, const Task& task, std::span<const Item> items, 
 
     if (i >= lane.runs.size() || at + splats.size() > lane.keys.size()) return;
     lane.runs[i] = {static_cast<uint32_t>(at), static_cast<uint32_t>(splats.size())};
+    if (task.labels) std::ranges::fill(lane.splat_labels.subspan(at, splats.size()), draw.label);
+    if (task.depth == DepthMode::kMedian) {
+      for (size_t k = 0; k < splats.size(); ++k) {
+        lane.surfaces[at + k] = projector.SurfaceAt(splats[k].row);
+      }
+    }
     for (const Projected& splat : splats) {
       lane.footprints[at] = splat.footprint;
-      if (task.depth == DepthMode::kMedian) lane.surfaces[at] = projector.SurfaceAt(splat.row);
       lane.keys[at] = splat.depth_key;
       lane.boxes[at++] = splat.bins;
     }

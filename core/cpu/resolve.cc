@@ -1,4 +1,4 @@
-// The end of the blend pass for frames with several samples or a lens that masks.
+// What follows blending: resolving samples and a lens's mask, and delivering to shared memory.
 
 #include "core/render/resolve.h"
 
@@ -7,6 +7,16 @@
 #include "core/cpu/passes.h"
 
 namespace splatd::cpu {
+namespace {
+
+struct RowWriter {
+  template <typename T, typename ValueAt>
+  void Fill(T* to, int count, ValueAt value_at) const {
+    for (int i = 0; i < count; ++i) to[i] = value_at(i);
+  }
+};
+
+}  // namespace
 
 void Resolve(LaneMemory& lane, const Task& task) {
   const auto for_each_pixel = [&](auto visit) {
@@ -19,16 +29,23 @@ void Resolve(LaneMemory& lane, const Task& task) {
   };
   // The last round has no more use for the colours that it carried, so the means wait there.
   auto* const words = reinterpret_cast<uint32_t*>(lane.states.data());
-  const Canvas canvas = {lane.pixels.data(), lane.depths.data()};
-  const Canvas spare = {words, reinterpret_cast<float*>(words + task.atlas.pixels())};
+  const Canvas canvas = lane.CanvasFor(task), spare = canvas.Spare(words, task.atlas.pixels());
   for_each_pixel([&](const DrawParams& draw, int x, int y) {
     ResolvePixel(draw, task.atlas, task.depth, x, y, canvas, task.supersampled() ? spare : canvas);
   });
   if (!task.supersampled()) return;
   for_each_pixel([&](const DrawParams& draw, int x, int y) {
-    const int64_t place = PlaceOfPixel(draw, task.atlas, x, y);
-    canvas.rgba[place] = spare.rgba[place];
-    if (task.depth != DepthMode::kNone) canvas.depths[place] = spare.depths[place];
+    canvas.CopyPixel(spare, PlaceOfPixel(draw, task.atlas, x, y), task.depth);
+  });
+}
+
+void Deliver(const LaneMemory& lane, const Task& task) {
+  tbb::parallel_for(size_t{0}, task.draws.size(), [&](size_t view) {
+    const Rect pixels = Intersect(task.draws[view].picture(), task.deliveries[view].rect);
+    tbb::parallel_for(pixels.y, pixels.bottom(), [&](int y) {
+      DeliverRow(task.draws[view], task.atlas, lane.CanvasFor(task), task.deliveries[view], pixels,
+                 y, RowWriter());
+    });
   });
 }
 

@@ -36,7 +36,7 @@ struct Atlas {
 struct alignas(16) BinPlace {
   Rect pixels;  // Of its view's image. Smaller at a region's edge, and empty between views.
   Vec3f background = {0, 0, 0};
-  int draw = 0;
+  int draw = 0;  // That of the view's scene.
 };
 
 SPLATD_HD BinPlace PlaceOfBin(const Atlas& atlas, int bin, const DrawParams* draws, int count) {

@@ -106,6 +106,14 @@ SPLATD_HD bool InView(const PageBounds& bounds, const Viewpoint& from) {
   return inside;
 }
 
+// InView with a margin of about this share of the page's distance, on each side.
+inline constexpr float kKeptMargin = 1.0f / 32;
+SPLATD_HD bool NearlyInView(PageBounds bounds, const Viewpoint& from) {
+  const PageBox box(bounds, from);
+  bounds.max_scale += kKeptMargin * Length(Abs(box.center) + box.half_size) / from.reach;
+  return InView(bounds, from);
+}
+
 // The most pixels of error that a view can have for want of this page. No entry of the page opens
 // unless this is above tau.
 SPLATD_HD float PageError(const PageBounds& bounds, const Viewpoint& from) {

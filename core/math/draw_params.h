@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "core/math/cut.h"
+#include "core/math/cut_out.h"
 #include "core/math/display.h"
 #include "core/math/lens.h"
 
@@ -40,8 +40,9 @@ struct Slab {
   bool operator==(const Slab&) const = default;
 };
 
-struct DrawParams {
+struct alignas(16) DrawParams {
   // The view.
+  uint32_t view = 0;  // Which of the frame's it is.
   Lens<float> lens;
   // Each pixel of the picture is this many samples each way. Until the end of the blend pass every
   // "pixel", here and in the lens, is a sample.
@@ -62,8 +63,11 @@ struct DrawParams {
   float blur;
 
   // The object. The camera is carried into its axes, so its pages are read as they are.
-  Viewpoint viewpoint;      // Sees the region and the slab.
-  Mat3f to_camera;          // From the object's axes and units to the camera's.
+  Viewpoint viewpoint;  // Sees the region and the slab.
+  Mat3f to_camera;      // From the object's axes and units to the camera's.
+  float scale = 1;      // Of those units.
+  CutBoxes cut_outs;
+  uint32_t label = 0;       // What its pixels get in a frame with labels. The view's scene has 0.
   Vec3f seam, across_seam;  // Of a panorama: level unit vectors toward its seam, and square to it.
   uint32_t scene;
   // In this frame, the scene's pages are numbered from first_page to before end_page.
@@ -90,6 +94,11 @@ struct DrawParams {
     return ((number - first_page) & (copies() - 1)) != 0;
   }
 };
+
+// False only if the draw takes nothing from the page or beneath it.
+SPLATD_HD bool MayDraw(const PageBounds& bounds, const DrawParams& draw) {
+  return MayDraw(bounds, draw.viewpoint, draw.tau) && !draw.cut_outs.Hide(bounds, draw.viewpoint);
+}
 
 // False only if no splat of the page has an echo that reaches the image.
 SPLATD_HD bool MayEcho(const PageBounds& bounds, const DrawParams& draw) {

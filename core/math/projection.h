@@ -193,6 +193,11 @@ class PageProjector {
     return Share(row, slacks, resident) > 0;
   }
 
+  // Whether the draw's cut-outs hide a node.
+  SPLATD_HD bool IsCutOut(uint32_t row) const {
+    return draw_.cut_outs.Hide(origin_ + page_.Position(row));
+  }
+
   // Of one node in the cut. Returns false if it touches no pixel of the region or is not in the
   // slab. core/cpu/footprints.cc takes the same steps for a vector of nodes.
   template <bool kPlain = false>

@@ -7,6 +7,7 @@
 #include "core/math/draw_params.h"
 #include "core/residency/slot.h"
 #include "core/video/frame.h"
+#include "core/view/objects.h"
 
 namespace splatd {
 namespace {
@@ -20,7 +21,7 @@ constexpr uint64_t kMinHostBytes = 16 * kMiB, kMinCacheBytes = 2 * kMiB;
 constexpr uint64_t kMaxArenaBytes = (uint64_t{UINT32_MAX} * kArenaUnit) / kGranule * kGranule;
 constexpr uint64_t kMinTransferBytes = 512 * kKiB;  // The largest page.
 constexpr uint32_t kMinSplats = 2 * kMaxPageNodes, kMaxSplats = 1 << 28;
-constexpr uint32_t kMaxPixels = 1 << 26, kMaxDraws = 256, kMaxLiveLanes = 7;
+constexpr uint32_t kMaxPixels = 1 << 26, kMaxViews = 256, kMaxLiveLanes = 7;
 constexpr uint32_t kMaxVideoStreams = 4096;
 // In 512 MiB, video would take a third of the arena from every client.
 constexpr uint64_t kLeastDeviceBytesForVideo = 768 * kMiB, kLeastHostBytesForVideo = 256 * kMiB;
@@ -81,9 +82,10 @@ MemoryPlan ShapePlan(const Budgets& budgets) {
   const int live_lanes = or_else(budgets.live_lanes, DefaultLiveLanes(budgets));
   const uint32_t slots = std::min(device / (8 * kKiB), host / 4 / HostBytesPerSlot(live_lanes + 1));
   const uint32_t exact_splats = or_else(0, DefaultExactSplats(device));
-  // Each lane reads exact pixels back into host memory, at 8 bytes each.
+  // Each lane reads exact pixels back into host memory, at 12 bytes each.
   const uint32_t exact_pixels = RoundUp<uint64_t>(
       std::min<uint64_t>({k4kPixels, uint64_t{exact_splats} * 5 / 6, host / 256}), kBinPixels);
+  const uint32_t objects = std::min({kMaxObjects, device / (128 * kKiB), host / (64 * kKiB)});
   const auto lane = [&](uint32_t splats, uint32_t pixels, uint64_t pairs) {
     pixels = RoundUp<uint32_t>(pixels, kBinPixels);
     const uint32_t exact = std::min(pixels, exact_pixels);
@@ -92,7 +94,8 @@ MemoryPlan ShapePlan(const Budgets& budgets) {
                     .pixels = pixels,
                     .pairs = or_else(budgets.pairs_per_round, pairs),
                     .exact_pixels = exact,
-                    .draws = std::min(kMaxDraws, exact / kBinPixels)};
+                    .views = std::min(kMaxViews, exact / kBinPixels),
+                    .objects = objects};
   };
 
   MemoryPlan plan;
@@ -113,6 +116,8 @@ MemoryPlan ShapePlan(const Budgets& budgets) {
                                std::min({budgets.upload_bytes_per_frame, device / 32, host / 16}));
   plan.move_bytes = budgets.move_bytes_per_frame;
   plan.result_bytes = host / 8;
+  plan.shared_device_bytes = budgets.shared_device_bytes;
+  plan.shared_host_bytes = budgets.shared_host_bytes;
   return plan;
 }
 
@@ -139,6 +144,9 @@ absl::Status CheckBudgets(const Budgets& b) {
   RETURN_IF_ERROR(CheckRange("live pixels", b.live_pixels, 1, kMaxPixels));
   RETURN_IF_ERROR(CheckRange("live lanes", b.live_lanes, 1, kMaxLiveLanes));
   RETURN_IF_ERROR(CheckRange("video streams", b.video_streams, 1, kMaxVideoStreams));
+  if (b.shared_device_bytes > b.device_bytes || b.shared_host_bytes > b.host_bytes) {
+    return absl::InvalidArgumentError("shared memory is part of its budget, and cannot be larger");
+  }
   if (b.max_sh_degree < 0 || b.max_sh_degree > kMaxShDegree) {
     return absl::InvalidArgumentError(absl::StrFormat(
         "the SH degree is %d; it must be from 0 to %d", b.max_sh_degree, kMaxShDegree));
@@ -156,7 +164,7 @@ absl::StatusOr<MemoryPlan> FillPlan(MemoryPlan plan, const Budgets& budgets,
   // One transfer's pages are held until it is applied. Pages of many sizes leave about 4% of the
   // heap in holes.
   uint64_t host = scratch.host + plan.slots * HostBytesPerSlot(plan.lanes()) + plan.result_bytes +
-                  plan.upload_bytes + budgets.host_bytes / 16;
+                  plan.shared_host_bytes + plan.upload_bytes + budgets.host_bytes / 16;
   // In a small budget an encoder's share is better spent on pages.
   for (; needs.encoder != nullptr && plan.encoders <= plan.spare_lanes; ++plan.encoders) {
     const Bytes encoder = needs.encoder(plan.lane(plan.encoders).pixels);
@@ -168,17 +176,17 @@ absl::StatusOr<MemoryPlan> FillPlan(MemoryPlan plan, const Budgets& budgets,
     host += encoder.host;
   }
 
-  const uint64_t fixed = plan.scratch_bytes + plan.encoder_bytes;
+  const uint64_t fixed = plan.scratch_bytes + plan.encoder_bytes + plan.shared_device_bytes;
   if (fixed + kMinArenaBytes > device) {
     return absl::InvalidArgumentError(absl::StrFormat(
         "a device memory budget of %s is too small for these limits on splats, pairs, pixels, "
-        "lanes and video streams, which need %s; raise it or lower them",
+        "lanes, video streams and shared memory, which need %s; raise it or lower them",
         FormatByteSize(device), FormatByteSize(fixed + kMinArenaBytes)));
   }
   if (host + kMinCacheBytes > budgets.host_bytes) {
     return absl::InvalidArgumentError(absl::StrFormat(
-        "a host memory budget of %s is too small for these limits on pixels and lanes; raise it or "
-        "lower them",
+        "a host memory budget of %s is too small for these limits on pixels, lanes and shared "
+        "memory; raise it or lower them",
         FormatByteSize(budgets.host_bytes)));
   }
   plan.arena_bytes = std::min(kMaxArenaBytes, (device - fixed) / kGranule * kGranule);
@@ -200,19 +208,25 @@ absl::StatusOr<MemoryPlan> PlanMemory(const Budgets& budgets, const MemoryNeeds&
 }
 
 std::string Describe(const MemoryPlan& plan) {
+  const std::string shared =
+      plan.shared_device_bytes + plan.shared_host_bytes == 0
+          ? ""
+          : absl::StrFormat("\nshared   %-9s on the device and %s on the host, for clients' rings",
+                            FormatByteSize(plan.shared_device_bytes),
+                            FormatByteSize(plan.shared_host_bytes));
   return absl::StrFormat(
       "arena    %-9s resident pages\n"
       "scratch  %-9s %d lanes; live frames of %d splats and %d pixels; exact ones of %d and %d\n"
       "video    %-9s of that, for reference frames\n"
       "encoder  %-9s %s\n"
       "host     %-9s page cache\n"
-      "results  %-9s exact pictures on their way to clients",
+      "results  %-9s exact pictures on their way to clients%s",
       FormatByteSize(plan.arena_bytes), FormatByteSize(plan.scratch_bytes), plan.lanes(),
       plan.live.splats, plan.live.pixels, plan.exact.splats, plan.exact.pixels,
       FormatByteSize(plan.reference_bytes), FormatByteSize(plan.encoder_bytes),
       plan.encoders > 0 ? absl::StrCat("nvJPEG, ", plan.encoders, " at once")
                         : "JPEG is encoded on the CPU",
-      FormatByteSize(plan.host_cache_bytes), FormatByteSize(plan.result_bytes));
+      FormatByteSize(plan.host_cache_bytes), FormatByteSize(plan.result_bytes), shared);
 }
 
 }  // namespace splatd

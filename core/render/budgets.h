@@ -47,14 +47,16 @@ struct MemoryPlan {
   uint64_t upload_bytes = 0;  // Of each transfer.
   uint64_t move_bytes = 0;
 
-  // These three add up to no more than Budgets::device_bytes.
+  // These four add up to no more than Budgets::device_bytes.
   uint64_t scratch_bytes = 0;
   uint64_t encoder_bytes = 0;
   uint64_t arena_bytes = 0;
+  uint64_t shared_device_bytes = 0;
 
   // Parts of Budgets::host_bytes.
   uint64_t result_bytes = 0;      // Exact pictures on their way to clients.
   uint64_t host_cache_bytes = 0;  // Pages.
+  uint64_t shared_host_bytes = 0;
 
   int lanes() const { return spare_lanes + 2; }
   const LaneSize& lane(int index) const {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -63,6 +64,10 @@ class Device {
   // The compress, compact and reorder passes. If `beside`, the caller is spared the copying of the
   // pages where that is possible, and a failure may then be reported by a later call.
   virtual absl::Status Apply(Transfer transfer, bool beside) = 0;
+
+  // `bytes` is a multiple of SharedGranule(place). It outlasts any Reserve.
+  virtual absl::StatusOr<std::unique_ptr<SharedMemory>> Share(MemoryPlace place,
+                                                              uint64_t bytes) = 0;
 
   // These last until the next Reserve. The encoder is null unless the plan has one.
   virtual Lane& lane(int index) = 0;

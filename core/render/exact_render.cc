@@ -3,50 +3,21 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
-#include <deque>
 #include <numeric>
 #include <optional>
 #include <utility>
+
+#include "core/render/frame_draws.h"
+#include "core/render/regions.h"
 
 namespace splatd {
 namespace {
 
 using Progress = ExactRender::Progress;
 
-// The smallest region, in samples: whole bins that are also whole pixels.
-struct Unit {
-  int width, height;
-
-  explicit Unit(int samples)
-      : width(std::lcm(kBinWidth, samples)), height(std::lcm(kBinHeight, samples)) {}
-  bool CanHalve(const Rect& region) const { return region.width > width || region.height > height; }
-};
-
-Rect InSamples(const ExactView& exact) {
-  const int n = exact.view.samples;
-  return {exact.rect.x * n, exact.rect.y * n, exact.rect.width * n, exact.rect.height * n};
-}
-
-// The whole units that a view's rectangle touches.
-Rect UnitsAround(const ExactView& exact) {
-  const Unit unit(exact.view.samples);
-  const Rect rect = InSamples(exact);
-  const int x = rect.x / unit.width * unit.width, y = rect.y / unit.height * unit.height;
-  const Rect units = {x, y, RoundUp(rect.right(), unit.width) - x,
-                      RoundUp(rect.bottom(), unit.height) - y};
-  return Intersect(units, SampleGrid(exact.view));
-}
-
-// Halves a region of more than one unit, on the grid of units.
-std::pair<Rect, Rect> Halve(const Rect& r, Unit unit) {
-  const int across = DivideUp(r.width, unit.width), down = DivideUp(r.height, unit.height);
-  if (across > 1 && (down == 1 || r.width >= r.height)) {
-    const int width = across / 2 * unit.width;
-    return {{r.x, r.y, width, r.height}, {r.x + width, r.y, r.width - width, r.height}};
-  }
-  const int height = down / 2 * unit.height;
-  return {{r.x, r.y, r.width, height}, {r.x, r.y + height, r.width, r.height - height}};
-}
+// Few of the nodes in a view's pages are in its cut, so a frame takes views until it is likely to
+// be this full, going by the frame before. One that overflows is drawn again with fewer.
+constexpr double kLikelyFill = 0.6;
 
 // The slab behind one that was drawn. Each costs a pass over the pages, so it is made thick enough
 // to fill most of the list, if splats lie as densely in it as in the last. Past `farthest` nothing
@@ -70,6 +41,7 @@ void CopyPixels(const TaskResult& result, const Atlas& atlas, const DrawParams& 
     const size_t to = (y - picture.rect.y) * picture.rect.width + common.x - picture.rect.x;
     std::memcpy(&picture.rgba[4 * to], result.rgba + from, size_t{4} * common.width);
     if (!picture.depth.empty()) std::copy_n(result.depths + from, common.width, &picture.depth[to]);
+    if (!picture.ids.empty()) std::copy_n(result.labels + from, common.width, &picture.ids[to]);
   }
 }
 
@@ -84,15 +56,16 @@ Progress ProgressOf(ExactDemand::State state) {
 
 class Exact final : public ExactRender {
  public:
-  Exact(Pager& pager, LanePool& lanes, SceneId scene, std::vector<ExactView> views, DepthMode depth)
+  Exact(Pager& pager, LanePool& lanes, SceneId scene, std::vector<ExactView> views, DepthMode depth,
+        bool ids)
       : pager_(pager),
         lanes_(lanes),
         scene_(scene),
         views_(std::move(views)),
         depth_(depth),
-        demand_(pager) {
-    for (size_t i = 0; i < views_.size(); ++i) regions_.push_back({i, UnitsAround(views_[i])});
-  }
+        ids_(ids),
+        demand_(pager),
+        regions_(views_) {}
   Exact(const Exact&) = delete;
   Exact& operator=(const Exact&) = delete;
   ~Exact() override { LeaveLane(); }
@@ -113,244 +86,275 @@ class Exact final : public ExactRender {
  private:
   using Clock = std::chrono::steady_clock;
 
-  struct Region {
-    size_t view;
-    Rect rect;  // In samples.
-    bool streams = false;
-  };
-
-  // The first region, while it is streamed. The slab in hand is its draw's.
+  // The first region, while it is streamed. The slab in hand is its draws'.
   struct Streaming {
-    std::optional<PageStream> pages;  // Until all that the slab needs are in the list.
+    size_t draw = 0;                  // In turn: 0 for the scene's, and then each object's.
+    std::optional<PageStream> pages;  // Of that draw. Unset once the slab's list is whole.
     bool listed = false;              // Whether the slab's list has been started.
     uint64_t farthest = 0;            // The last BlendOrder seen in any slab, drawn or not.
     uint64_t splats_in_view = 0;      // Of the slabs before it.
   };
 
   absl::StatusOr<Progress> TryStep() {
-    ASSIGN_OR_RETURN(const ArenaScene object, pager_.FindScene(scene_));
+    RETURN_IF_ERROR(pager_.FindScene(scene_).status());
     if (!running_) {
-      ASSIGN_OR_RETURN(const Progress progress,
-                       regions_.front().streams ? Stream(object) : StartFrame(object));
+      ASSIGN_OR_RETURN(const Progress progress, regions_.first().streams ? Stream() : StartFrame());
       if (!running_) return progress;
       if (!lease_->done()) return Progress::kDrawing;
     }
     running_ = false;
     ASSIGN_OR_RETURN(const TaskResult result, lease_->Finish());
     passes_ += result.passes;
-    if (streaming_) {
-      AfterStreamTask(result);
-    } else {
-      RETURN_IF_ERROR(AfterFrameTask(result));
-    }
+    RETURN_IF_ERROR(streaming_ ? AfterStreamTask(result) : AfterFrameTask(result));
     return running_ ? Progress::kDrawing : regions_.empty() ? Progress::kDone : Progress::kWorking;
   }
 
   // Draws as many regions as fit in one task, if the first one's pages are resident.
-  absl::StatusOr<Progress> StartFrame(const ArenaScene& object) {
+  absl::StatusOr<Progress> StartFrame() {
     lease_ = lanes_.TakeAny();
     if (lease_ == nullptr) return Progress::kWaiting;
     const LaneSize& lane = lease_->size();
     // A larger lane is not filled, or the task would keep live frames waiting for longer.
     const uint32_t most_splats = std::min(lane.splats, lanes_.plan().exact.splats);
-    const uint32_t most_pages = std::min(lane.pages, lanes_.plan().exact.pages);
-    if (!FitFirstRegion()) {
-      regions_.front().streams = true;  // The exact lane may be larger.
+    if (!regions_.FitFirst(lane.exact_pixels)) {
+      regions_.first().streams = true;  // The exact lane may be larger.
       lease_.reset();
       return Progress::kWorking;
     }
 
     AtlasPacker packer(lane.exact_pixels);
-    std::vector<Item> items;
-    uint64_t nodes = 0;
-    draws_.clear();
+    items_.clear();
+    draws_.Clear();
+    nodes_ = 0;
     for (const Region& region : regions_) {
-      if (region.streams || draws_.size() == lane.draws) break;
-      DrawParams draw = DrawOf(object, region);
-      if (!draws_.empty() && !MayShareFrame(draws_.front(), draw)) break;
+      const bool first = draws_.views().empty();
+      if (region.streams || draws_.views().size() == lane.views) break;
+      ASSIGN_OR_RETURN(DrawParams draw, DrawOf(region));
+      if (!first && !MayShareFrame(draws_.views().front(), draw)) break;
       AtlasPacker grown = packer;
       if (!grown.Add(draw)) break;
-      PageList pages = demand_.List(draw, (most_pages - items.size()) / draw.copies());
-      if (draws_.empty() && !pages.complete()) return Gather(std::move(pages));
-      // A region joins only where it is sure to fit. The first is tried whatever it may hold.
-      nodes += pages.nodes * draw.copies();
-      if (!draws_.empty() && (!pages.complete() || nodes > most_splats)) break;
-      demand_.AddItems(draw, draws_.size(), pages.resident, items);
-      draws_.push_back(draw);
+      const size_t items_before = items_.size();
+      RETURN_IF_ERROR(AddView(region, draw));
+      ListLastView();
+      if (first && !pages_.complete()) return Gather();
+      // The first region is tried whatever it may hold.
+      const uint64_t nodes = nodes_ + pages_.nodes * draw.copies();
+      if (!first && (!pages_.complete() || nodes * splats_per_node_ > most_splats)) {
+        draws_.RemoveLastView();
+        items_.resize(items_before);
+        break;
+      }
+      nodes_ = nodes;
       packer = grown;
     }
     atlas_ = packer.atlas();
     step_ = {};
-    RETURN_IF_ERROR(StartTask(Listing::kGiven, items, step_));
+    RETURN_IF_ERROR(StartTask(Listing::kGiven, draws_.objects(), items_, step_));
     demand_.Release();
     return Progress::kDrawing;
   }
 
-  absl::StatusOr<Progress> Gather(PageList pages) {
+  // Makes `pages_` those of the last view in `draws_`, and adds its items if they are complete.
+  void ListLastView() {
+    const LaneSize& lane = lease_->size();
+    const DrawParams& scene = draws_.views().back();
+    const size_t most =
+        (std::min(lane.pages, lanes_.plan().exact.pages) - items_.size()) / scene.copies();
+    pages_.Clear();
+    pages_.cut_short = !draws_.Fits(lane);
+    demand_.List(scene, {.draw = scene.view}, most, pages_, items_);
+    const std::span objects = draws_.objects();
+    const auto own = std::ranges::lower_bound(objects, scene.view, {}, &DrawParams::view);
+    for (uint32_t i = own - objects.begin(); i < objects.size(); ++i) {
+      demand_.List(objects[i], {.draw = i, .placed = true}, most, pages_, items_);
+    }
+  }
+
+  absl::StatusOr<Progress> Gather() {
     lease_.reset();
-    if (pages.cut_short) {
+    if (pages_.cut_short) {
       ShrinkFirstRegion();
       return Progress::kWorking;
     }
-    ASSIGN_OR_RETURN(const ExactDemand::State state, demand_.Gather(std::move(pages)));
+    ASSIGN_OR_RETURN(const ExactDemand::State state, demand_.Gather(pages_));
     if (state == ExactDemand::State::kTooMany) {
       demand_.Release();
-      regions_.front().streams = true;
+      regions_.first().streams = true;
     }
     return ProgressOf(state);
   }
 
   absl::Status AfterFrameTask(const TaskResult& result) {
-    if (!result.totals.Fits(lease_->size())) {
-      ShrinkFirstRegion();
-    } else if (!result.more_rounds) {
+    const bool fits = result.totals.Fits(lease_->size());
+    const size_t views = draws_.views().size();
+    if (fits && !result.more_rounds) {
+      const double seen = (result.totals.splats + 1.0) / (nodes_ + 1.0);
+      if (!overflowed_) splats_per_node_ = std::min(1.0, seen / kLikelyFill);
       FinishRegions(result, 0);
-    } else if (lease_->is_exact_lane()) {
+    } else if (fits && lease_->is_exact_lane()) {
       ++step_.round;
-      return StartTask(Listing::kKeep, {}, step_);
+      return StartTask(Listing::kKeep, {}, {}, step_);
+    } else if (views > 1 && splats_per_node_ < 1) {
+      overflowed_ = true;
+      splats_per_node_ = 1;
+    } else if (!fits) {
+      ShrinkFirstRegion();
     } else {
       // A live lane is borrowed for one task only.
-      for (size_t i = 0; i < draws_.size(); ++i) regions_[i].streams = true;
+      std::for_each_n(regions_.begin(), views, [](Region& region) { region.streams = true; });
     }
     LeaveLane();
     return absl::OkStatus();
   }
 
   // One step with the first region: projects its next pages, or blends a round.
-  absl::StatusOr<Progress> Stream(const ArenaScene& object) {
+  absl::StatusOr<Progress> Stream() {
     if (lease_ == nullptr) {
       lease_ = lanes_.TakeExact(this);
       if (lease_ == nullptr) return Progress::kWaiting;
-      if (!FitFirstRegion()) {
+      if (!regions_.FitFirst(lease_->size().exact_pixels)) {
         return absl::ResourceExhaustedError(
             "the budgets are too small for this many samples; 2, 4 and 8 take the least room");
       }
-      draws_ = {DrawOf(object, regions_.front())};
-      atlas_ = Atlas::Around(regions_.front().rect);
+      atlas_ = Atlas::Around(regions_.first().rect);
       step_ = {};
       streaming_ = Streaming();
-      StartSlab({});
+      RETURN_IF_ERROR(StartSlab({}));
     }
     Streaming& s = *streaming_;
     if (!s.pages) {
-      step_.last_slab = draws_.front().slab.last == Slab().last;
-      RETURN_IF_ERROR(StartTask(Listing::kKeep, {}, step_));
+      step_.last_slab = draws_.views().front().slab.last == Slab().last;
+      RETURN_IF_ERROR(StartTask(Listing::kKeep, {}, {}, step_));
       return Progress::kDrawing;
     }
 
-    PageStream::Window window =
-        demand_.NextWindow(*s.pages, lease_->size().pages / draws_.front().copies());
+    // A task takes just the object whose turn it is, so a lane of any size draws any number.
+    const bool placed = s.draw > 0;
+    const std::span object = draws_.objects().subspan(placed ? s.draw - 1 : 0, placed ? 1 : 0);
+    const DrawParams& draw = placed ? object.front() : draws_.views().front();
+    RETURN_IF_ERROR(pager_.FindScene(draw.scene).status());
+    PageStream::Window window = demand_.NextWindow(*s.pages, lease_->size().pages / draw.copies());
     if (!window.ready.empty() || !s.listed) {
-      std::vector<Item> items;
-      demand_.AddItems(draws_.front(), 0, window.ready, items);
+      items_.clear();
+      demand_.AddItems(draw, {.placed = placed}, window.ready, items_);
       RETURN_IF_ERROR(
-          StartTask(s.listed ? Listing::kAppend : Listing::kGiven, items, std::nullopt));
+          StartTask(s.listed ? Listing::kAppend : Listing::kGiven, object, items_, std::nullopt));
     }
     s.listed = true;
     if (window.last) s.pages.reset();
+    if (window.last && s.draw < draws_.objects().size())
+      s.pages.emplace(draws_.objects()[s.draw++]);
     ASSIGN_OR_RETURN(const ExactDemand::State state, demand_.Advance(std::move(window)));
     return ProgressOf(state);
   }
 
-  void AfterStreamTask(const TaskResult& result) {
+  absl::Status AfterStreamTask(const TaskResult& result) {
     Streaming& s = *streaming_;
-    const Slab slab = draws_.front().slab;
+    const Slab slab = draws_.views().front().slab;
     const ListTotals& list = result.totals;
     s.farthest = std::max(s.farthest, list.span.last);
-    if (!list.Fits(lease_->size()) && CanHalveFirstRegion()) {
-      HalveFirstRegion();
-      LeaveLane();
-    } else if (!list.Fits(lease_->size())) {
+    if (!list.Fits(lease_->size())) {
       // One page cannot fill a list, so its span has two ends, and the far one is left out.
-      StartSlab({slab.first, std::midpoint(list.span.first, list.span.last)});
+      if (!regions_.HalveFirst()) {
+        return StartSlab({slab.first, std::midpoint(list.span.first, list.span.last)});
+      }
+      LeaveLane();
     } else if (!blending_) {
-      return;
+      return absl::OkStatus();
     } else if (result.more_rounds) {
       ++step_.round;
     } else if (!step_.last_slab) {
       s.splats_in_view += result.splats_in_view.front();
       step_.first_slab = false;
-      StartSlab(NextSlab(slab, list, lease_->size().splats, s.farthest));
+      return StartSlab(NextSlab(slab, list, lease_->size().splats, s.farthest));
     } else {
       FinishRegions(result, s.splats_in_view);
       LeaveLane();
     }
+    return absl::OkStatus();
   }
 
-  void StartSlab(const Slab& slab) {
-    const Region& region = regions_.front();
-    Narrow(draws_.front(), views_[region.view].view, region.rect, slab);
-    streaming_->pages.emplace(draws_.front());
+  absl::Status StartSlab(const Slab& slab) {
+    ASSIGN_OR_RETURN(const DrawParams draw, DrawOf(regions_.first(), slab));
+    draws_.Clear();
+    RETURN_IF_ERROR(AddView(regions_.first(), draw));
+    streaming_->draw = 0;
+    streaming_->pages.emplace(draws_.views().front());
     streaming_->listed = false;
     step_.round = 0;
+    return absl::OkStatus();
   }
 
-  DrawParams DrawOf(const ArenaScene& object, const Region& region) const {
+  // Of the view's own scene.
+  absl::StatusOr<DrawParams> DrawOf(const Region& region, const Slab& slab = {}) const {
+    ASSIGN_OR_RETURN(const ArenaScene scene, pager_.FindScene(scene_));
     const View& view = views_[region.view].view;
-    DrawParams draw = DrawParamsOf(view, object);
+    DrawParams draw = DrawParamsOf(view, scene);
     draw.exact = true;
     draw.counted = Intersect(region.rect, InSamples(views_[region.view]));
-    Narrow(draw, view, region.rect, {});
+    Narrow(draw, view, region.rect, slab);
     return draw;
   }
 
-  absl::Status StartTask(Listing listing, std::span<const Item> items,
-                         std::optional<BlendStep> blend) {
-    RETURN_IF_ERROR(demand_.Start(*lease_, {.draws = draws_,
-                                            .atlas = atlas_,
-                                            .listing = listing,
-                                            .items = items,
-                                            .blend = blend,
-                                            .depth = depth_,
-                                            .read_back = blend && blend->last_slab}));
+  absl::Status AddView(const Region& region, const DrawParams& draw) {
+    return draws_.Add(views_[region.view].view, draw,
+                      [this](SceneId id) { return pager_.FindScene(id); });
+  }
+
+  absl::Status StartTask(Listing listing, std::span<const DrawParams> objects,
+                         std::span<const Item> items, std::optional<BlendStep> blend) {
+    const bool finishes = blend && blend->last_slab, delivered = views_.front().into.has_value();
+    std::vector<Delivery> deliveries;
+    if (finishes && delivered) {
+      std::for_each_n(regions_.begin(), draws_.views().size(), [&](const Region& region) {
+        deliveries.push_back({*views_[region.view].into, views_[region.view].rect});
+      });
+    }
+    const bool reads = finishes && !delivered;
+    RETURN_IF_ERROR(demand_.Start(
+        *lease_, {.draws = draws_.views(),
+                  .objects = objects,
+                  .atlas = atlas_,
+                  .listing = listing,
+                  .items = items,
+                  .blend = blend,
+                  .depth = ids_ && depth_ == DepthMode::kNone ? DepthMode::kCenter : depth_,
+                  .labels = ids_,
+                  .read_colors = reads,
+                  .read_depths = reads && depth_ != DepthMode::kNone,
+                  .read_labels = reads && ids_,
+                  .deliveries = deliveries}));
     running_ = true;
     blending_ = blend.has_value();
     return absl::OkStatus();
   }
 
-  // Returns false if not even one unit fits the lane.
-  bool FitFirstRegion() {
-    while (!Atlas::Around(regions_.front().rect).Fits(lease_->size().exact_pixels)) {
-      if (!CanHalveFirstRegion()) return false;
-      HalveFirstRegion();
-    }
-    return true;
-  }
-
-  // For a region with more pages or splats than one task takes.
+  // For a region with more pages, objects or splats than one task takes.
   void ShrinkFirstRegion() {
     demand_.Release();
-    if (CanHalveFirstRegion()) return HalveFirstRegion();
-    regions_.front().streams = true;
-  }
-
-  Unit FirstUnit() const { return Unit(views_[regions_.front().view].view.samples); }
-  bool CanHalveFirstRegion() const { return FirstUnit().CanHalve(regions_.front().rect); }
-
-  void HalveFirstRegion() {
-    Region first = regions_.front();
-    std::tie(first.rect, regions_.front().rect) = Halve(first.rect, FirstUnit());
-    regions_.push_front(first);
+    if (!regions_.HalveFirst()) regions_.first().streams = true;
   }
 
   // Takes the pixels of the regions in `draws_`, which are the first.
   void FinishRegions(const TaskResult& result, uint64_t earlier_splats) {
-    const double share = 1.0 / draws_.size(), ms = std::exchange(ms_, 0) + TakeMilliseconds();
+    const double share = 1.0 / draws_.views().size();
+    const double ms = std::exchange(ms_, 0) + TakeMilliseconds();
     PassTimes passes = std::exchange(passes_, {});
     for (double& pass : passes.ms) pass *= share;
-    for (size_t i = 0; i < draws_.size(); ++i) {
-      const size_t view = regions_.front().view;
-      regions_.pop_front();
-      if (picture_.rgba.empty()) {
-        picture_.rect = views_[view].rect;
+    for (const DrawParams& draw : draws_.views()) {
+      const size_t view = regions_.first().view;
+      regions_.PopFirst();
+      picture_.rect = views_[view].rect;
+      if (!views_[view].into) {
         picture_.rgba.resize(4 * picture_.rect.area());
         if (depth_ != DepthMode::kNone) picture_.depth.resize(picture_.rect.area());
+        if (ids_) picture_.ids.resize(picture_.rect.area());
+        CopyPixels(result, atlas_, draw, picture_);
       }
-      CopyPixels(result, atlas_, draws_[i], picture_);
-      picture_.splats_in_view += earlier_splats + result.splats_in_view[i];
+      picture_.splats_in_view += earlier_splats + result.splats_in_view[draw.view];
       picture_.draw_ms += ms * share;
       picture_.passes += passes;
-      if (regions_.empty() || regions_.front().view != view) {
+      if (regions_.empty() || regions_.first().view != view) {
         finished_.push_back(std::exchange(picture_, {}));
       }
     }
@@ -374,15 +378,21 @@ class Exact final : public ExactRender {
   const SceneId scene_;
   const std::vector<ExactView> views_;
   const DepthMode depth_;
+  const bool ids_;
   ExactDemand demand_;
 
-  std::deque<Region> regions_;  // Still to do, in order.
-  ExactPicture picture_;        // Of the first one's view, as far as it is done.
+  RegionQueue regions_;
+  ExactPicture picture_;  // Of the first one's view, as far as it is done.
   std::vector<ExactPicture> finished_;
+  double splats_per_node_ = 1;  // What frames are filled by. At 1 they are sure to fit.
+  bool overflowed_ = false;     // It then stays there.
 
   // The frame in hand.
   std::unique_ptr<LanePool::Lease> lease_;
-  std::vector<DrawParams> draws_;
+  FrameDraws draws_;
+  std::vector<Item> items_;
+  PageList pages_;      // Of the view that was listed last.
+  uint64_t nodes_ = 0;  // In all its pages.
   Atlas atlas_;
   BlendStep step_;
   std::optional<Streaming> streaming_;
@@ -397,8 +407,9 @@ class Exact final : public ExactRender {
 }  // namespace
 
 std::unique_ptr<ExactRender> MakeExactRender(Pager& pager, LanePool& lanes, SceneId scene,
-                                             std::vector<ExactView> views, DepthMode depth) {
-  return std::make_unique<Exact>(pager, lanes, scene, std::move(views), depth);
+                                             std::vector<ExactView> views, DepthMode depth,
+                                             bool ids) {
+  return std::make_unique<Exact>(pager, lanes, scene, std::move(views), depth, ids);
 }
 
 }  // namespace splatd

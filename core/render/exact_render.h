@@ -4,9 +4,9 @@
 // it is drawn in one task, beside as many more regions as there is room for, and holds no lane
 // between its steps. A region with too many splats is halved, down to one bin.
 //
-// What still does not fit is streamed, on the exact lane. Its pages pass through the arena and
-// leave their splats in the lane's list. If a bin has more than the list holds, it is cut into
-// slabs that are blended front to back.
+// What still does not fit is streamed, on the exact lane. Its pages pass through the arena, object
+// by object, and leave their splats in the lane's list. If a bin has more than the list holds, it
+// is cut into slabs that are blended front to back.
 //
 // Every pixel meets the same splats in the same order however a view is cut, so the cuts change no
 // rounding. And every step gets further: it loads a page that stays pinned, moves a stream's
@@ -23,6 +23,7 @@ namespace splatd {
 
 // The views are valid, and each rectangle lies within its image.
 std::unique_ptr<ExactRender> MakeExactRender(Pager& pager, LanePool& lanes, SceneId scene,
-                                             std::vector<ExactView> views, DepthMode depth);
+                                             std::vector<ExactView> views, DepthMode depth,
+                                             bool ids);
 
 }  // namespace splatd

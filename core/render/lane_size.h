@@ -8,6 +8,8 @@
 
 namespace splatd {
 
+inline constexpr uint32_t kMaxFrameCutOuts = 512;
+
 // What one frame may hold. Pixels are counted in whole bins.
 struct LaneSize {
   uint32_t splats = 0;
@@ -15,7 +17,8 @@ struct LaneSize {
   uint32_t pixels = 0;
   uint32_t pairs = 0;         // Of one round.
   uint32_t exact_pixels = 0;  // Of a frame that is read back; no more than `pixels`.
-  uint32_t draws = 1;
+  uint32_t views = 1;
+  uint32_t objects = 0;       // Of all its views together.
   uint32_t video_pixels = 0;  // Of a frame that is encoded as video; 0 or `pixels`.
 
   uint32_t depth_pixels() const { return Max(exact_pixels, video_pixels); }

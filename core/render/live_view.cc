@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/render/frame_draws.h"
 #include "core/render/motion.h"
 #include "core/render/tile_packing.h"
 
@@ -14,8 +15,6 @@ namespace {
 constexpr int kMostOverflows = 64;  // In a row.
 // A spare lane is taken only if it has this much more room than the last frame used.
 constexpr double kGrowthAllowed = 1.2;
-// Pages are kept for a view that is wider, on each side, by this share of its longer side.
-constexpr double kKeptMargin = 1.0 / 32;
 
 class Live final : public LiveView {
  public:
@@ -28,34 +27,14 @@ class Live final : public LiveView {
 
   absl::Status Start(const View& view, const LiveOptions& options) override {
     began_ = Clock::now();
-    ASSIGN_OR_RETURN(const ArenaScene object, pager_.FindScene(scene_));
+    RETURN_IF_ERROR(pager_.FindScene(scene_).status());
     RETURN_IF_ERROR(TakeLane(view, options));
     // What the governor has learnt holds only for lanes of that size.
     const uint32_t splats = lanes_.plan().live.splats;
     if (std::exchange(governed_splats_, splats) != splats) governor_ = {};
     view_ = view;
     moved_ = view != last_view_;
-    task_ = {.draws = {&draw_, 1},
-             .atlas = Atlas::Around(SampleGrid(view)),
-             .listing = Listing::kSelect,
-             .blend = BlendStep(),
-             .depth = options.depth,
-             .read_depths = options.depth != DepthMode::kNone,
-             .image = lease_->image(),
-             .request = RequestFor(view, options)};
-    if (options.tiles == TileOutput::kChanged &&
-        hashed_ == TileLayout{view.camera.width, view.camera.height}) {
-      task_.tile_hashes = tile_hashes_;
-    }
-    if (options.video) {
-      if (!task_.read_depths) task_.depth = DepthMode::kCenter;
-      task_.video = video_.Next(view.camera, *options.video);
-    }
-    coarsened_ = view;
-    coarsened_.tau = std::max(task_.request->tau, demand_.pressure());
-    draw_ = DrawParamsOf(coarsened_, object);
-
-    absl::Status status = demand_.StartFrame(*lease_, task_, moved_);
+    absl::Status status = StartFrame(options);
     if (!status.ok()) lease_.reset();
     return status;
   }
@@ -96,7 +75,8 @@ class Live final : public LiveView {
   absl::Status TakeLane(const View& view, const LiveOptions& options) {
     RETURN_IF_ERROR(ValidateView(view));
     const int width = SampleGrid(view).width, height = SampleGrid(view).height;
-    const uint32_t most_pixels = lanes_.plan().live.room(options.depth != DepthMode::kNone);
+    const uint32_t most_pixels =
+        lanes_.plan().live.room(options.depth != DepthMode::kNone || options.ids);
     if (!Atlas::Around({0, 0, width, height}).Fits(most_pixels)) {
       return absl::InvalidArgumentError(absl::StrCat("a live frame of ", width, "x", height,
                                                      " is over the limit of ", most_pixels,
@@ -109,6 +89,46 @@ class Live final : public LiveView {
         lanes_.TakeLive(Need(width, height), !options.video && options.tiles != TileOutput::kNone);
     if (lease_ != nullptr) return absl::OkStatus();
     return absl::FailedPreconditionError("every lane or image buffer is in use");
+  }
+
+  absl::Status StartFrame(const LiveOptions& options) {
+    const RequestParams request = RequestFor(view_, options);
+    RETURN_IF_ERROR(SetUpDraws(std::max(request.tau, demand_.pressure())));
+    task_ = {.draws = draws_.views(),
+             .objects = draws_.objects(),
+             .atlas = Atlas::Around(SampleGrid(view_)),
+             .listing = Listing::kSelect,
+             .blend = BlendStep(),
+             .depth = options.depth,
+             .labels = options.ids,
+             .read_depths = options.depth != DepthMode::kNone,
+             .read_labels = options.ids,
+             .image = lease_->image(),
+             .request = request};
+    if (options.tiles == TileOutput::kChanged &&
+        hashed_ == TileLayout{view_.camera.width, view_.camera.height}) {
+      task_.tile_hashes = tile_hashes_;
+    }
+    if (options.video) {
+      task_.video = video_.Next(view_, draws_.sources(), *options.video);
+      task_.labels |= !task_.video->motions.empty();
+    }
+    if (!task_.read_depths && (task_.video || task_.labels)) task_.depth = DepthMode::kCenter;
+    return demand_.StartFrame(*lease_, task_, moved_);
+  }
+
+  absl::Status SetUpDraws(float tau) {
+    const auto find = [this](SceneId id) { return pager_.FindScene(id); };
+    ASSIGN_OR_RETURN(const ArenaScene scene, find(scene_));
+    coarsened_ = view_;
+    coarsened_.tau = tau;
+    draws_.Clear();
+    RETURN_IF_ERROR(draws_.Add(coarsened_, DrawParamsOf(coarsened_, scene), find));
+    draws_.LabelByPlace();
+    if (draws_.Fits(lease_->size())) return absl::OkStatus();
+    return absl::ResourceExhaustedError(absl::StrCat(
+        draws_.objects().size(), " objects are in view, and these budgets hold ",
+        lease_->size().objects, " in a live frame; raise the device and host memory budgets"));
   }
 
   RequestParams RequestFor(const View& view, const LiveOptions& options) {
@@ -147,7 +167,7 @@ class Live final : public LiveView {
   // A frame with too many splats is never shown. The next gets the largest lane, and is coarser if
   // even that would be too small.
   absl::StatusOr<Progress> Overflowed() {
-    if (Load() > 1) governor_.Overflowed(draw_.tau, Load());
+    if (Load() > 1) governor_.Overflowed(coarsened_.tau, Load());
     if (++overflows_ < kMostOverflows) return Progress::kDropped;
     overflows_ = 0;
     return absl::ResourceExhaustedError("no level of detail fits the splats allowed per frame");
@@ -158,14 +178,15 @@ class Live final : public LiveView {
     last_view_ = view_;
     const Feedback& feedback = result.feedback;
     frame_.tiles = TakeTiles(result);
-    if (task_.read_depths) frame_.depth = TakeDepth(result);
+    if (task_.read_depths) frame_.depth = TakePlane(result.depths);
+    if (task_.read_labels) frame_.ids = TakeIds(result);
     if (task_.video) {
       video_.OnEncoded(result.video);
       frame_.video = std::move(result.video);
       hashed_ = {};  // It replaces the picture that those were of.
     }
     frame_.splats_in_view = result.splats_in_view.front();
-    frame_.tau_reached = std::max(draw_.tau, std::min(feedback.worst_error, kCoarsestTau));
+    frame_.tau_reached = std::max(coarsened_.tau, std::min(feedback.worst_error, kCoarsestTau));
     frame_.pages_in_view = result.totals.pages;
     frame_.pages_missing = feedback.missing + feedback.failed;
     frame_.pages_failed = feedback.failed;
@@ -182,14 +203,20 @@ class Live final : public LiveView {
                     static_cast<double>(last_totals_.pages) / lane.pages);
   }
 
-  PixelVector<float> TakeDepth(const TaskResult& result) const {
-    const Rect picture = draw_.picture();
-    PixelVector<float> depth(picture.area());
+  template <typename T>
+  PixelVector<T> TakePlane(const T* atlas) const {
+    const Rect picture = draws_.views().front().picture();
+    PixelVector<T> plane(picture.area());
     for (int64_t y = 0; y < picture.height; ++y) {
-      std::copy_n(result.depths + y * task_.atlas.stride(), picture.width,
-                  &depth[y * picture.width]);
+      std::copy_n(atlas + y * task_.atlas.stride(), picture.width, &plane[y * picture.width]);
     }
-    return depth;
+    return plane;
+  }
+
+  PixelVector<uint32_t> TakeIds(const TaskResult& result) const {
+    PixelVector<uint32_t> ids = TakePlane(result.labels);
+    for (uint32_t& label : ids) label = label == 0 ? 0 : draws_.sources()[label - 1]->id;
+    return ids;
   }
 
   ChangedTiles TakeTiles(TaskResult& result) {
@@ -227,7 +254,7 @@ class Live final : public LiveView {
   std::unique_ptr<LanePool::Lease> lease_;
   View view_, coarsened_;  // As asked for, and as drawn.
   bool moved_ = false;
-  DrawParams draw_ = {};
+  FrameDraws draws_;
   Task task_;
   Clock::time_point began_;
   LiveFrame frame_;

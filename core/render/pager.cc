@@ -187,7 +187,8 @@ Supply LiveDemand::Want(Feedback feedback, bool moved) {
     uint64_t bytes = 0;
     for (const uint32_t slot : admission_.slots) bytes += residency.table()[slot].bytes;
     const uint64_t most = residency.limits().upload_bytes * admission_.slots.size() / (bytes + 1);
-    awaited_ = pager_.cache_.Await(scene_, admission_.read, std::max<uint64_t>(most, 1));
+    awaited_ =
+        pager_.cache_.Await(admission_.scene_read, admission_.read, std::max<uint64_t>(most, 1));
   }
   failed_ = feedback_.failed > 0;
   // With the arena full, the whole picture is drawn as coarse as its coarsest part has to be.
@@ -232,6 +233,7 @@ void LiveDemand::FetchSiblings() {
   std::ranges::sort(parents);
   parents.erase(std::ranges::unique(parents).begin(), parents.end());
   for (const uint32_t parent : parents) {
+    if (table[parent].scene != scene_) continue;  // It is an object's.
     for (const uint32_t slot : table[parent].children) {
       const PageRecord& page = table[slot];
       if (page.resident || page.failed || !MayDraw(page.ref.bounds, viewpoint_, tau_)) continue;
@@ -246,7 +248,26 @@ void LiveDemand::Unsettle() {
   plans_ = pager_.plans_;
 }
 
+void ExactDemand::List(const DrawParams& draw, Item kind, size_t most, PageList& list,
+                       std::vector<Item>& items) const {
+  const size_t before = list.resident.size();
+  ListPages(pager_.residency_, draw, most, list);
+  if (list.complete()) AddItems(draw, kind, std::span(list.resident).subspan(before), items);
+}
+
+void ExactDemand::AddItems(const DrawParams& draw, Item kind, std::span<const uint32_t> slots,
+                           std::vector<Item>& items) const {
+  const PageTable& table = pager_.residency_.table();
+  for (const uint32_t slot : slots) {
+    items.push_back({kind.draw, slot, false, kind.placed});
+    if (draw.copies() > 1 && MayEcho(table[slot].ref.bounds, draw)) {
+      items.push_back({kind.draw, slot, true, kind.placed});
+    }
+  }
+}
+
 absl::StatusOr<ExactDemand::State> ExactDemand::Gather(PageList list) {
+  list.RemoveRepeats(pager_.residency_.table());
   // Each view may pin half of what the others have left of three quarters of the arena. So views
   // that gather never wait for each other, and always leave room for the one that streams.
   const Residency& residency = pager_.residency_;

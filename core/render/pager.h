@@ -29,7 +29,7 @@ class Pager {
   // The scene's root page is resident from then on.
   absl::StatusOr<SceneId> AddScene(ResidentScene scene);
   void RemoveScene(SceneId id);
-  // As an object that lies where it is. NotFound once it has been removed.
+  // NotFound once it has been removed.
   absl::StatusOr<ArenaScene> FindScene(SceneId id) const;
 
   // A change of budgets, with no lane leased. The first brings the pages within the new plan's
@@ -132,19 +132,12 @@ class ExactDemand {
   ExactDemand& operator=(const ExactDemand&) = delete;
   ~ExactDemand() { Release(); }
 
-  PageList List(const DrawParams& draw, size_t most) const {
-    return ListPages(pager_.residency_, draw, most);
-  }
-  // Adds an item for each of these resident pages, and one for each echo.
-  void AddItems(const DrawParams& draw, uint32_t index, std::span<const uint32_t> slots,
-                std::vector<Item>& items) const {
-    for (const uint32_t slot : slots) {
-      items.push_back({index, slot});
-      if (MayEcho(pager_.residency_.table()[slot].ref.bounds, draw)) {
-        items.push_back({index, slot, true});
-      }
-    }
-  }
+  // As ListPages. While the list is complete, it also adds the draw's items, as AddItems does.
+  void List(const DrawParams& draw, Item kind, size_t most, PageList& list,
+            std::vector<Item>& items) const;
+  // Adds an item like `kind` for each of these resident pages, and one for each echo.
+  void AddItems(const DrawParams& draw, Item kind, std::span<const uint32_t> slots,
+                std::vector<Item>& items) const;
   // Pins the list's resident pages, and loads some of the others.
   absl::StatusOr<State> Gather(PageList list);
 

@@ -3,13 +3,52 @@
 #include <absl/strings/str_format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "core/render/exact_render.h"
 #include "core/render/live_view.h"
+#include "core/render/side_by_side.h"
 #include "core/store/page.h"
 
 namespace splatd {
+namespace {
+
+// Counts itself in `used` for as long as it lasts.
+class CountedMemory final : public SharedMemory {
+ public:
+  CountedMemory(std::unique_ptr<SharedMemory> memory, uint64_t& used)
+      : memory_(std::move(memory)), used_(used) {
+    used_ += memory_->bytes();
+  }
+  CountedMemory(const CountedMemory&) = delete;
+  CountedMemory& operator=(const CountedMemory&) = delete;
+  ~CountedMemory() override { used_ -= memory_->bytes(); }
+
+  int descriptor() const override { return memory_->descriptor(); }
+  uint64_t bytes() const override { return memory_->bytes(); }
+  std::string gpu_uuid() const override { return memory_->gpu_uuid(); }
+  std::byte* address() const override { return memory_->address(); }
+
+ private:
+  const std::unique_ptr<SharedMemory> memory_;
+  uint64_t& used_;
+};
+
+absl::Status CheckExactView(const ExactView& exact) {
+  RETURN_IF_ERROR(ValidateView(exact.view));
+  const Camera& camera = exact.view.camera;
+  const Rect& rect = exact.rect;
+  if (rect.x < 0 || rect.y < 0 || rect.width < 1 || rect.height < 1 ||
+      rect.width > camera.width - rect.x || rect.height > camera.height - rect.y) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("the rectangle %dx%d at (%d, %d) is empty or not within the %dx%d image",
+                        rect.width, rect.height, rect.x, rect.y, camera.width, camera.height));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<Renderer>> Renderer::Create(std::unique_ptr<Device> device,
                                                            const RendererOptions& options) {
@@ -50,23 +89,47 @@ bool Renderer::FitsLive(int width, int height, bool with_depth) const {
 
 absl::StatusOr<std::unique_ptr<ExactRender>> Renderer::StartExact(SceneId scene,
                                                                   std::vector<ExactView> views,
-                                                                  DepthMode depth, bool /*ids*/) {
+                                                                  DepthMode depth, bool ids) {
   RETURN_IF_ERROR(pager_->FindScene(scene).status());
-  for (const auto& [view, rect] : views) {
-    RETURN_IF_ERROR(ValidateView(view));
-    const Camera& camera = view.camera;
-    if (rect.x < 0 || rect.y < 0 || rect.width < 1 || rect.height < 1 ||
-        rect.width > camera.width - rect.x || rect.height > camera.height - rect.y) {
-      return absl::InvalidArgumentError(
-          absl::StrFormat("the rectangle %dx%d at (%d, %d) is empty or not within the %dx%d image",
-                          rect.width, rect.height, rect.x, rect.y, camera.width, camera.height));
-    }
+  for (const ExactView& view : views) RETURN_IF_ERROR(CheckExactView(view));
+  // Views that are read back are bound by their copies, and gain nothing from more lanes. The first
+  // lane is left to live views.
+  const bool delivered = !views.empty() && views.front().into.has_value();
+  const size_t count = delivered ? std::min<size_t>(views.size(), 1 + plan().spare_lanes) : 1;
+  const auto start_of = [&](size_t part) {
+    return std::make_move_iterator(views.begin() + views.size() * part / count);
+  };
+  std::vector<std::unique_ptr<ExactRender>> parts(count);
+  for (size_t i = 0; i < count; ++i) {
+    parts[i] = MakeExactRender(*pager_, *lanes_, scene, {start_of(i), start_of(i + 1)}, depth, ids);
   }
-  return MakeExactRender(*pager_, *lanes_, scene, std::move(views), depth);
+  return SideBySide(std::move(parts));
+}
+
+absl::StatusOr<std::unique_ptr<SharedMemory>> Renderer::Share(MemoryPlace place, uint64_t bytes) {
+  const bool host = place == MemoryPlace::kHost;
+  uint64_t& used = host ? shared_.host : shared_.device;
+  const uint64_t all = host ? budgets_.shared_host_bytes : budgets_.shared_device_bytes;
+  const uint64_t granule = SharedGranule(place), left = (all - used) / granule * granule;
+  if (bytes > left) {
+    return absl::ResourceExhaustedError(
+        absl::StrFormat("%s of shared %s memory was asked for, and %s of the %s for that is free",
+                        FormatByteSize(bytes), host ? "host" : "device", FormatByteSize(left),
+                        FormatByteSize(all)));
+  }
+  ASSIGN_OR_RETURN(std::unique_ptr<SharedMemory> memory,
+                   device_->Share(place, RoundUp(bytes, granule)));
+  return std::make_unique<CountedMemory>(std::move(memory), used);
 }
 
 absl::Status Renderer::SetBudgets(const Budgets& budgets) {
   if (budgets == budgets_) return absl::OkStatus();
+  if (budgets.shared_device_bytes < shared_.device || budgets.shared_host_bytes < shared_.host) {
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "clients hold %s of shared memory on the device and %s on the host, which is more than "
+        "the new budgets leave for it",
+        FormatByteSize(shared_.device), FormatByteSize(shared_.host)));
+  }
   ASSIGN_OR_RETURN(const MemoryPlan wanted, PlanMemory(budgets, device_->needs()));
   const MemoryPlan before = plan();
   lanes_->Revoke();
@@ -89,7 +152,8 @@ absl::Status Renderer::Adopt(const MemoryPlan& plan) {
 const MemoryPlan& Renderer::plan() const { return lanes_->plan(); }
 
 RendererStats Renderer::stats() const {
-  return {pager_->stats(), device_->allocated_bytes(), {}, lanes_->total_times()};
+  return {pager_->stats(), device_->allocated_bytes() + shared_.device, shared_,
+          lanes_->total_times()};
 }
 
 std::string Renderer::device_name() const { return device_->name(); }

@@ -48,7 +48,7 @@ struct LiveOptions {
   // In place of tiles, once ReserveVideo has made room for the view's size.
   std::optional<VideoOptions> video;
   DepthMode depth = DepthMode::kNone;
-  bool ids = false;  // They take a lane's room for depths, and bring those along.
+  bool ids = false;  // For Renderer::FitsLive they count as a depth.
 };
 
 struct LiveFrame {
@@ -207,6 +207,7 @@ class Renderer {
   absl::Status Adopt(const MemoryPlan& plan);
 
   Budgets budgets_;
+  Bytes shared_;  // In use.
   const std::unique_ptr<Device> device_;
   const std::unique_ptr<LanePool> lanes_;
   std::unique_ptr<Pager> pager_;

@@ -17,16 +17,17 @@ struct RequestParams {
 
   bool has_view = false;  // If not, the rest is unused and no page is wanted.
   bool occlusion = false, prefetch = false;
-  float tau = 0;    // As asked for. The frame may have been drawn coarser.
-  Viewpoint wide;   // A little more than the view sees.
-  Viewpoint ahead;  // Where the camera is heading.
+  float tau = 0;  // As asked for. The frame may have been drawn coarser.
+  // For the view's own scene: a little more than it sees, and where the camera is heading.
+  Viewpoint wide, ahead;
 };
 
-// The frame that the pass follows.
+// The frame that the pass follows, and one of its draws.
 struct DrawnFrame {
   const DrawParams* draw = nullptr;
   Atlas atlas;
   const float* opaque_depths = nullptr;  // For each bin, the depth behind which it shows nothing.
+  bool placed = false;                   // The draw is of an object.
 };
 
 // How sure the test for a hidden page must be.
@@ -56,7 +57,7 @@ SPLATD_HD PageCover CoverOf(const PageBounds& bounds, const DrawParams& draw) {
   const auto [right, down, forward] = draw.to_camera.rows;
   const Lens<float>& lens = draw.lens;
   if (lens.plain()) {
-    const float reach = draw.viewpoint.reach * bounds.max_scale;
+    const float reach = draw.viewpoint.reach * bounds.max_scale * draw.scale;
     // In the camera's axes, around all that the page's splats can reach.
     const Boxf box = {
         {-page.Extent(-right) - reach, -page.Extent(-down) - reach, -page.Extent(-forward)},
@@ -67,7 +68,8 @@ SPLATD_HD PageCover CoverOf(const PageBounds& bounds, const DrawParams& draw) {
   constexpr float kLargest = 0.2f, kBend = 1.3f;
   const float reach = kMaxReach * bounds.max_scale;
   const auto [at, depth] = lens.Sight(draw.to_camera * page.center);
-  if (!(Length(page.half_size) + reach < kLargest * depth) || MayEcho(bounds, draw)) return {};
+  const float size = (Length(page.half_size) + reach) * draw.scale;
+  if (!(size < kLargest * depth) || MayEcho(bounds, draw)) return {};
   const auto range = [&](float middle, Vec3f gradient) {
     const Vec3f own = draw.to_camera.Transposed() * gradient;
     const float half = kBend * (Dot(Abs(own), page.half_size) + Length(own) * reach);
@@ -75,7 +77,8 @@ SPLATD_HD PageCover CoverOf(const PageBounds& bounds, const DrawParams& draw) {
   };
   const float sway = draw.viewpoint.travel + draw.viewpoint.turn * Length(page.center);
   return {range(at.x, at.x_gradient), range(at.y, at.y_gradient),
-          (lens.by_range() ? page.Distance() : -page.Extent(-forward)) - sway};
+          (lens.by_range() ? page.Distance() * draw.scale : -page.Extent(-forward)) -
+              sway * draw.scale};
 }
 
 // Whether all of a page lies behind the depths at which the bins that it covers became opaque.
@@ -105,13 +108,17 @@ SPLATD_HD bool IsHidden(const PageBounds& bounds, const DrawnFrame& frame, Hidde
   return true;
 }
 
-// What a view makes of a page. Worths are those of worth.h, or 0 for none.
+// What a draw makes of a page. Worths are those of worth.h, or 0 for none.
 struct Appraisal {
   uint32_t kept = 0;    // As a page to keep.
   uint32_t wanted = 0;  // As a page to load.
   float error = 0;      // In pixels, if the view needs it and it is not resident.
 
   SPLATD_HD uint32_t worth() const { return Max(kept, wanted); }
+  // Takes in what another draw makes of the page.
+  SPLATD_HD void Add(const Appraisal& other) {
+    *this = {Max(kept, other.kept), Max(wanted, other.wanted), Max(error, other.error)};
+  }
 };
 
 SPLATD_HD Appraisal Appraise(const Slot& slot, const RequestParams& request,
@@ -121,12 +128,15 @@ SPLATD_HD Appraisal Appraise(const Slot& slot, const RequestParams& request,
   Appraisal page;
   if (!request.has_view || !slot.is(Slot::kKnown) || slot.scene != frame.draw->scene) return page;
   const Viewpoint& view = frame.draw->viewpoint;
+  if (frame.draw->cut_outs.Hide(slot.bounds, view)) return page;
   const auto hidden = [&](HiddenTest test) {
     return request.occlusion && IsHidden(slot.bounds, frame, test);
   };
 
   const float error = PageError(slot.bounds, view), tau = request.tau;
-  const bool close = error > kKeptAsSpareError * tau && InView(slot.bounds, request.wide);
+  const bool close =
+      error > kKeptAsSpareError * tau &&
+      (frame.placed ? NearlyInView(slot.bounds, view) : InView(slot.bounds, request.wide));
   if (close && !hidden(kToDrop)) {
     const bool nearly_needed = error > kKeptAsNeededError * tau;
     page.kept = nearly_needed ? NeededWorth(error) : SpareWorth(error);
@@ -138,8 +148,9 @@ SPLATD_HD Appraisal Appraise(const Slot& slot, const RequestParams& request,
   }
   if (!request.prefetch || page.wanted != 0) return page;
 
-  const float ahead =
-      InView(slot.bounds, request.ahead) ? PageError(slot.bounds, request.ahead) : 0;
+  // Nothing is known of where an object is heading.
+  const bool is_ahead = !frame.placed && InView(slot.bounds, request.ahead);
+  const float ahead = is_ahead ? PageError(slot.bounds, request.ahead) : 0;
   const float coming = Max(ahead, close ? error : 0);
   if (!(coming > tau)) return page;
   if (page.kept != 0 || !hidden(kToSkip)) {
@@ -178,8 +189,7 @@ SPLATD_HD SlotScores ScoreSlot(const Slot& slot, const Appraisal& page, Heat hea
 
 // The select pass, for one slot: whether a draw may take anything from its page.
 SPLATD_HD bool IsSelected(const Slot& slot, const DrawParams& draw) {
-  return slot.is(Slot::kResident) && slot.scene == draw.scene &&
-         MayDraw(slot.bounds, draw.viewpoint, draw.tau);
+  return slot.is(Slot::kResident) && slot.scene == draw.scene && MayDraw(slot.bounds, draw);
 }
 
 }  // namespace splatd

@@ -10,7 +10,20 @@ namespace splatd {
 // A frame's pixels, with rows Atlas::stride() apart.
 struct Canvas {
   uint32_t* rgba;
-  float* depths;  // Unused under DepthMode::kNone.
+  float* depths;     // Unused under DepthMode::kNone.
+  uint32_t* labels;  // Null in a frame without them.
+
+  // For the resolved pixels of a supersampled frame, which take at most half of its rows. `words`
+  // has two for each of the frame's `pixels`.
+  SPLATD_HD Canvas Spare(uint32_t* words, size_t pixels) const {
+    return {words, reinterpret_cast<float*>(words + pixels / 2),
+            labels != nullptr ? words + pixels : nullptr};
+  }
+  SPLATD_HD void CopyPixel(const Canvas& from, int64_t place, DepthMode mode) const {
+    rgba[place] = from.rgba[place];
+    if (mode != DepthMode::kNone) depths[place] = from.depths[place];
+    if (labels != nullptr) labels[place] = from.labels[place];
+  }
 };
 
 SPLATD_HD bool NeedsResolve(const DrawParams& draw) {
@@ -57,10 +70,12 @@ SPLATD_HD void ResolvePixel(const DrawParams& draw, const Atlas& atlas, DepthMod
   if (mode == DepthMode::kNone) return;
 
   // A mean of medians would lie between two surfaces, so a middle sample stands for them all.
-  float depth = from.depths[first + n / 2 * atlas.stride() + n / 2];
+  const int64_t middle = first + n / 2 * atlas.stride() + n / 2;
+  float depth = from.depths[middle];
   if (mode == DepthMode::kExpected && n > 1 && sums[3] > 0) depth = depth_sum / sums[3];
   const bool valid = !draw.lens.masks() || draw.lens.Sees(left + n / 2.0f, top + n / 2.0f);
   to.depths[place] = valid ? depth : 0;
+  if (to.labels != nullptr) to.labels[place] = valid ? from.labels[middle] : 0;
 }
 
 }  // namespace splatd

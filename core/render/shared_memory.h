@@ -10,6 +10,11 @@ namespace splatd {
 
 enum class MemoryPlace : uint8_t { kHost, kDevice };
 
+// Shared memory comes in multiples of this: a page, or the GPU driver's unit.
+constexpr uint64_t SharedGranule(MemoryPlace place) {
+  return place == MemoryPlace::kHost ? 4096 : 2 << 20;
+}
+
 // It starts as zeros. Destroy it on the render thread, after any ExactRender that writes to it.
 class SharedMemory {
  public:

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "core/math/atlas.h"
+#include "core/render/deliver.h"
 #include "core/render/lane_size.h"
 #include "core/render/passes.h"
 #include "core/render/request.h"
@@ -25,7 +26,8 @@ namespace splatd {
 // A resident page as one of the frame's draws sees it. The project pass takes a list of these.
 struct Item {
   uint32_t draw, slot;
-  bool echo = false;  // See DrawParams::copies.
+  bool echo = false;    // See DrawParams::copies.
+  bool placed = false;  // Its draw is one of Task::objects, and not of Task::draws.
 };
 
 // What a task does with the lane's list of projected splats.
@@ -46,6 +48,8 @@ struct BlendStep {
 struct VideoStep {
   video::FrameRequest request;
   uint64_t reference_offset = 0;  // Among the device's reference frames.
+  // For each of Task::objects, if the task has labels, and those are their places from 1.
+  std::span<const video::Motion> motions = {};
 };
 
 // Its spans need to last only until Lane::Start returns. The parts run in the order below.
@@ -56,8 +60,9 @@ struct Task {
   std::optional<uint32_t> slots;  // None from here on is in use. If unset, as before.
   uint32_t epoch = 0;             // In which pages count as used.
 
-  // They have the same samples, and either all or none have a plain lens.
+  // Of each view's scene. They have the same samples, and either all or none have a plain lens.
   std::span<const DrawParams> draws;
+  std::span<const DrawParams> objects;  // Of the objects in those views.
   Atlas atlas;
 
   // Select and project. A view's items come in page order, also from one task to the next. A list
@@ -69,15 +74,21 @@ struct Task {
   // Sort (in a slab's first round), bin and blend. A list that does not fit is not blended.
   std::optional<BlendStep> blend;
   DepthMode depth = DepthMode::kNone;
+  // Gives each pixel the label of its median splat's draw, or 0. It needs a depth, and goes with
+  // every task of a list.
+  bool labels = false;
 
   // The rest waits for the last round.
-  bool read_back = false;    // Makes the atlas's pixels and depths readable on the host.
-  bool read_depths = false;  // Its depths alone.
-  int image = -1;            // The buffer that the first draw's changed tiles go to, if any.
+  bool read_colors = false, read_depths = false, read_labels = false;  // For the host.
+  std::span<const Delivery> deliveries;                                // For each view, or none.
+  int image = -1;  // The buffer that the first draw's changed tiles go to, if any.
   std::span<const uint64_t> tile_hashes;  // Of the last frame; if empty, every tile has changed.
   std::optional<VideoStep> video;         // Of the first draw. It needs a depth.
-  std::optional<RequestParams> request;   // For the first draw, if it has a view.
+  std::optional<RequestParams> request;   // For the only view, if it has one.
 
+  const DrawParams& DrawOf(const Item& item) const {
+    return (item.placed ? objects : draws)[item.draw];
+  }
   bool plain() const { return draws.empty() || draws.front().lens.plain(); }
   bool supersampled() const { return !draws.empty() && draws.front().samples > 1; }
   bool resolves() const {
@@ -90,11 +101,12 @@ struct Task {
   }
 
   // That of `video`, given where the lane has its pixels and the device its reference frames.
-  video::FrameRequest VideoRequest(const uint32_t* rgba, const float* depths,
-                                   std::byte* references) const {
+  video::FrameRequest VideoRequest(const Canvas& canvas, std::byte* references) const {
     video::FrameRequest filled = video->request;
-    filled.rgba = rgba;
-    filled.depth = depths;
+    filled.rgba = canvas.rgba;
+    filled.depth = canvas.depths;
+    filled.labels = video->motions.empty() ? nullptr : canvas.labels;
+    filled.object_motions = video->motions.data();
     filled.stride = atlas.stride();
     filled.reference = references + video->reference_offset;
     return filled;
@@ -114,12 +126,13 @@ struct ListTotals {
 
 struct TaskResult {
   ListTotals totals;
-  std::vector<uint64_t> splats_in_view;  // For each draw: see DrawParams::counted.
+  std::vector<uint64_t> splats_in_view;  // For each view: see DrawParams::counted.
   bool more_rounds = false;              // The slab has pairs that are still to be blended.
 
   // As PlaceOfPixel says, and valid until the lane next blends.
   const uint32_t* rgba = nullptr;
   const float* depths = nullptr;
+  const uint32_t* labels = nullptr;
 
   std::vector<uint64_t> tile_hashes;
   std::vector<TileRun> changed_tiles;

@@ -1,6 +1,21 @@
 #include "core/render/video_stream.h"
 
+#include <algorithm>
+
 namespace splatd {
+namespace {
+
+// The same thing in an earlier list: at the same place in it, or else by its id.
+const Object* FindEarlier(const Object& object, size_t place, const ObjectList& earlier) {
+  const auto same = [&](const Object& other) {
+    return other.id == object.id && other.scene_id == object.scene_id;
+  };
+  if (place < earlier.size() && same(earlier[place])) return &earlier[place];
+  const Object* const found = std::ranges::find_if(earlier, same);
+  return found != earlier.end() ? found : nullptr;
+}
+
+}  // namespace
 
 void ReferencePool::Reset(uint64_t bytes) {
   bytes_ = bytes;
@@ -45,21 +60,42 @@ bool VideoStream::Holds(video::FrameSize size) const {
   return offset_ && size == size_ && pool_.Has(this, *offset_);
 }
 
-VideoStep VideoStream::Next(const Camera& camera, const VideoOptions& options) {
+VideoStep VideoStream::Next(const View& view, std::span<const Object* const> objects,
+                            const VideoOptions& options) {
   if (options.key) number_ = 0;
-  next_camera_ = camera;
+  next_ = view;
+  motions_.clear();
+  if (number_ > 0) FindMotions(objects);
   return {{.size = size_,
            .number = number_,
            .key_number = key_frames_,
            .rate = rate_.Plan(number_ == 0, options.bytes, options.finest_qp),
-           .motion = {number_ == 0 ? camera : last_camera_, camera}},
-          *offset_};
+           .motion = {(number_ == 0 ? view : last_).camera, view.camera}},
+          *offset_,
+          motions_};
+}
+
+void VideoStream::FindMotions(std::span<const Object* const> objects) {
+  const Pose before = Midway(last_.camera), now = Midway(next_.camera);
+  bool any_moved = false;
+  for (const Object* const object : objects) {
+    const Object* const earlier =
+        FindEarlier(*object, object - next_.objects.begin(), last_.objects);
+    const Placement &is = object->placement,
+                    &was = (earlier != nullptr ? earlier : object)->placement;
+    any_moved |= is != was;
+    // If the camera were carried back with the object, the object would stand still.
+    const Mat3d back = was.rotation * is.rotation.Inverse() * (was.scale / is.scale);
+    motions_.push_back(video::Motion::Between(
+        before, {was.position + back * (now.position - is.position), back * now.rotation}));
+  }
+  if (!any_moved) motions_.clear();
 }
 
 void VideoStream::OnEncoded(const video::CodedFrame& frame) {
   ++number_;
   if (frame.key) ++key_frames_;
-  last_camera_ = next_camera_;
+  last_ = next_;
   rate_.OnEncoded(frame.result);
 }
 

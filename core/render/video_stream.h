@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "core/render/renderer.h"
 #include "core/render/task.h"
@@ -46,15 +48,21 @@ class VideoStream {
   bool Holds(video::FrameSize size) const;
 
   // The stream moves on only with OnEncoded, so a frame that is dropped leaves no gap in it.
-  VideoStep Next(const Camera& camera, const VideoOptions& options);
+  // `objects` are those of the view that the task draws. The step lasts until the next call.
+  VideoStep Next(const View& view, std::span<const Object* const> objects,
+                 const VideoOptions& options);
   void OnEncoded(const video::CodedFrame& frame);
 
  private:
+  // Fills `motions_`, unless no object has moved.
+  void FindMotions(std::span<const Object* const> objects);
+
   ReferencePool& pool_;
   video::FrameSize size_;
   std::optional<uint64_t> offset_;
   uint32_t number_ = 0, key_frames_ = 0;
-  Camera last_camera_, next_camera_;
+  View last_, next_;
+  std::vector<video::Motion> motions_;
   video::RateControl rate_;
 };
 

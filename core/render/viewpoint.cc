@@ -33,11 +33,11 @@ Sides Frustum(const Pinhole<double>& lens, const Window& w) {
            {-lens.RowPlane(w.bottom)}}};
 }
 
-Sides BoxSides(const Pinhole<double>& lens, const Window& w, double scale) {
-  return {{{{1, 0, 0}, lens.x.Slope(w.left) / scale},
-           {{-1, 0, 0}, -lens.x.Slope(w.right) / scale},
-           {{0, 1, 0}, lens.y.Slope(w.top) / scale},
-           {{0, -1, 0}, -lens.y.Slope(w.bottom) / scale}}};
+Sides BoxSides(const Pinhole<double>& lens, const Window& w) {
+  return {{{{1, 0, 0}, lens.x.Slope(w.left)},
+           {{-1, 0, 0}, -lens.x.Slope(w.right)},
+           {{0, 1, 0}, lens.y.Slope(w.top)},
+           {{0, -1, 0}, -lens.y.Slope(w.bottom)}}};
 }
 
 double AngleBetween(Vec3d a, Vec3d b) { return std::atan2(Length(Cross(a, b)), Dot(a, b)); }
@@ -123,14 +123,14 @@ double FieldOf(const Lens<double>& lens) {
   return circle.WidestAngle({0, 0, 1});
 }
 
-Sides SidesOf(const Lens<double>& lens, const Window& window, double scale) {
+Sides SidesOf(const Lens<double>& lens, const Window& window) {
   switch (lens.kind()) {
     case Kind::kRadial:
       return RadialCones(lens, window);
     case Kind::kPanorama:
       return PanoramaCones(lens, window);
     case Kind::kOrthographic:
-      return BoxSides(lens.axes(), window, scale);
+      return BoxSides(lens.axes(), window);
     case Kind::kPinhole:
       break;
   }
@@ -142,31 +142,46 @@ Sides SidesOf(const Lens<double>& lens, const Window& window, double scale) {
 
 }  // namespace
 
-Viewpoint ViewpointOf(const View& view, const Rect& rect, const Placement& placement) {
-  const Pose pose = CarryIn(placement, Midway(view.camera));
+Viewpoint ViewpointOf(const View& view, const Rect& rect) {
+  const Pose pose = Midway(view.camera);
   const Lens<double> lens(view.camera, view.samples);
   const bool parallel = lens.orthographic();
-  const double scale = placement.scale, latest = Shutter<double>::kLatest;
+  const double latest = Shutter<double>::kLatest;
   Viewpoint from = {.position = pose.position,
                     .forward = pose.rotation.Column(2).As<float>(),
                     .reach = static_cast<float>(kReachSlack * kMaxReach * lens.MostStretch()),
-                    .near = static_cast<float>(view.near / scale),
-                    .far = static_cast<float>(std::min(view.far, kMaxDepth) / scale),
-                    .focal = static_cast<float>(lens.focal() * (parallel ? scale : 1)),
+                    .near = view.near,
+                    .far = std::min(view.far, kMaxDepth),
+                    .focal = static_cast<float>(lens.focal()),
                     .shape = lens.plain() ? Viewpoint::Shape::kFrustum
                              : parallel   ? Viewpoint::Shape::kBox
                                           : Viewpoint::Shape::kCones,
                     .by_range = lens.by_range(),
                     .field = static_cast<float>(FieldOf(lens)),
-                    .travel = static_cast<float>(latest * Length(lens.shutter().shift) / scale),
+                    .travel = static_cast<float>(latest * Length(lens.shutter().shift)),
                     .turn = static_cast<float>(latest * lens.shutter().angle)};
   const double margin = kFilterReach;
   const Sides sides = SidesOf(
-      lens, {rect.x - margin, rect.y - margin, rect.right() + margin, rect.bottom() + margin},
-      scale);
+      lens, {rect.x - margin, rect.y - margin, rect.right() + margin, rect.bottom() + margin});
   for (int i = 0; i < Viewpoint::kSides; ++i) {
     from.sides[i] = (pose.rotation * sides[i].vector).As<float>();
     from.limits[i] = static_cast<float>(sides[i].limit);
+  }
+  return from;
+}
+
+Viewpoint CarryIn(Viewpoint from, const Placement& placement) {
+  // A rotation that was rounded is not undone by its transpose, which shows far from the origin.
+  from.position =
+      placement.rotation.Inverse() * (from.position - placement.position) / placement.scale;
+  const Mat3f back = placement.rotation.Transposed().As<float>();
+  const auto scale = static_cast<float>(placement.scale);
+  from.forward = back * from.forward;
+  for (Vec3f& side : from.sides) side = back * side;
+  for (float* const length : {&from.near, &from.far, &from.travel}) *length /= scale;
+  if (from.shape == Viewpoint::Shape::kBox) {
+    for (float& limit : from.limits) limit /= scale;
+    from.focal *= scale;
   }
   return from;
 }

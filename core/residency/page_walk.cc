@@ -1,19 +1,20 @@
 #include "core/residency/page_walk.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace splatd {
 namespace {
 
 bool Needs(const DrawParams& draw, const PageRecord& record) {
-  return MayDraw(record.ref.bounds, draw.viewpoint, draw.tau);
+  return MayDraw(record.ref.bounds, draw);
 }
 
 void ListSubtree(const PageTable& table, const DrawParams& draw, uint32_t slot, size_t most,
                  PageList& list) {
   const PageRecord& record = table[slot];
   if (list.cut_short || !Needs(draw, record)) return;
-  list.cut_short = list.resident.size() + list.missing.size() == most;
+  list.cut_short = list.resident.size() + list.missing.size() >= most;
   if (list.cut_short) return;
   if (!record.resident) {
     list.missing.push_back(slot);
@@ -28,10 +29,27 @@ void ListSubtree(const PageTable& table, const DrawParams& draw, uint32_t slot, 
 
 }  // namespace
 
-PageList ListPages(const Residency& residency, const DrawParams& draw, size_t most) {
-  PageList list;
+void PageList::Clear() {
+  resident.clear();
+  missing.clear();
+  resident_bytes = missing_bytes = nodes = 0;
+  cut_short = false;
+}
+
+void PageList::RemoveRepeats(const PageTable& table) {
+  const auto once_each = [&](std::vector<uint32_t>& slots) {
+    std::ranges::sort(slots);
+    slots.erase(std::ranges::unique(slots).begin(), slots.end());
+    uint64_t bytes = 0;
+    for (const uint32_t slot : slots) bytes += table[slot].bytes;
+    return bytes;
+  };
+  resident_bytes = once_each(resident);
+  missing_bytes = once_each(missing);
+}
+
+void ListPages(const Residency& residency, const DrawParams& draw, size_t most, PageList& list) {
   ListSubtree(residency.table(), draw, residency.FindScene(draw.scene)->root, most, list);
-  return list;
 }
 
 // One call of Next. Pages are ready up to the first that is missing; after that it looks ahead.

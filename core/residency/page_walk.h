@@ -13,17 +13,22 @@
 
 namespace splatd {
 
-// What a draw needs, as far as it is known. Pages are named by their slots, in page order.
+// What some draws need, as far as it is known. Pages are named by their slots: those of one draw in
+// page order, and then those of the next.
 struct PageList {
   std::vector<uint32_t> resident, missing;
   uint64_t resident_bytes = 0, missing_bytes = 0;  // In the arena.
-  uint64_t nodes = 0;      // In the resident pages. The draw has no more splats than this.
+  uint64_t nodes = 0;      // In the resident pages. The draws have no more splats than this.
   bool cut_short = false;  // There are more pages than were asked for.
 
   bool complete() const { return missing.empty() && !cut_short; }
+  void Clear();
+  // Names each page once, in any order, though several draws need it.
+  void RemoveRepeats(const PageTable& table);
 };
 
-PageList ListPages(const Residency& residency, const DrawParams& draw, size_t most);
+// Adds a draw's pages to the list, until that has `most`.
+void ListPages(const Residency& residency, const DrawParams& draw, size_t most, PageList& list);
 
 // Hands out a draw's pages a few at a time, for when they do not all fit in the arena at once.
 // A cursor moves through the page numbers, and never back.

@@ -100,7 +100,9 @@ Admission Admit(Residency& residency, const Feedback& feedback, bool moving) {
     if (!IsLoadable(residency.table()[admission.slots[i]])) continue;
     const bool read = residency.Prefetch(admission.slots[i], worths[i]);
     admission.read += read ? 1 : 0;
-    admission.reading |= !read;
+    if (read || admission.reading) continue;
+    admission.reading = true;
+    admission.scene_read = residency.table()[admission.slots[i]].scene;
   }
   return admission;
 }

@@ -40,7 +40,8 @@ class Evictor {
 struct Admission {
   std::vector<uint32_t> slots;  // To be loaded, best first.
   bool reading = false;         // Whether any is not yet in the host cache.
-  uint32_t read = 0;            // How many are.
+  uint32_t scene_read = 0;      // If so, the scene of the best of those.
+  uint32_t read = 0;            // How many are in it.
   bool can_wait = false;        // Whether they are only a few, read ahead of a moving camera.
   // The pixels of error left by the best needed page that there is no room for, or 0.
   float refused_error = 0;

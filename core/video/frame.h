@@ -50,49 +50,60 @@ struct RateTarget {
   int likely_qp = 30;  // Weighs a vector's bits against its error, before the quantiser is known.
 };
 
-// From the last frame's camera to this one's. It is all that the encoder knows of either.
+// Takes a point from this frame's camera's axes to where it was in those of the last.
+struct alignas(16) Motion {
+  Mat3f turn;
+  Vec3f shift = {0, 0, 0};
+
+  // Of a point that stands still.
+  static Motion Between(const Pose& before, const Pose& now) {
+    const Mat3d back = before.rotation.Transposed();
+    return {(back * now.rotation).As<float>(),
+            (back * (now.position - before.position)).As<float>()};
+  }
+};
+
+// The last frame's camera and this one's. It is all that the encoder knows of either.
 class CameraMotion {
  public:
   CameraMotion() = default;
-  CameraMotion(const Camera& before, const Camera& now) : before_(before), now_(now) {
+  CameraMotion(const Camera& before, const Camera& now)
+      : before_(before), now_(now), still_(Motion::Between(Midway(before), Midway(now))) {
     // The encoder has no table of beams, so for a lidar it guesses that nothing has moved.
     known_ = before.optics.beams.empty() && now.optics.beams.empty();
-    const Pose from = Midway(before), to = Midway(now);
-    const Mat3d back = from.rotation.Transposed(), turn = back * to.rotation;
-    for (int i = 0; i < 3; ++i) turn_.rows[i] = turn.rows[i].As<float>();
-    shift_ = (back * (to.position - from.position)).As<float>();
   }
 
   SPLATD_HD bool plain() const { return before_.plain() && now_.plain(); }
+  // Of the scene itself.
+  SPLATD_HD const Motion& still() const { return still_; }
 
   // Where the surface at `depth` behind the point (x, y) was, in pixels from that point. The depth
   // may be infinite.
   template <bool kPlain>
-  SPLATD_HD Vec3f At(float x, float y, float depth) const {
+  SPLATD_HD Vec3f At(float x, float y, float depth, const Motion& motion) const {
     if constexpr (kPlain) {
-      const Vec3f seen = turn_ * now_.axes().Direction(x, y) + shift_ / depth;
+      const Vec3f seen = motion.turn * now_.axes().Direction(x, y) + motion.shift / depth;
       if (!(seen.z > 0)) return {0, 0, 0};
       const ImagePoint<float> was = before_.axes().Project(seen);
       return {was.x - x, was.y - y, 0};
     } else {
-      return ThroughLenses(x, y, depth);
+      return ThroughLenses(x, y, depth, motion);
     }
   }
 
  private:
-  SPLATD_HD Vec3f ThroughLenses(float x, float y, float depth) const {
+  SPLATD_HD Vec3f ThroughLenses(float x, float y, float depth, const Motion& motion) const {
     if (!known_) return {0, 0, 0};
     constexpr float kFarEnough = 1e9f;
     const auto [was, its_depth] =
-        before_.Sight(turn_ * now_.RayAt(x, y).At(Min(depth, kFarEnough)) + shift_);
+        before_.Sight(motion.turn * now_.RayAt(x, y).At(Min(depth, kFarEnough)) + motion.shift);
     if (!(its_depth > 0 && std::fabs(was.x) + std::fabs(was.y) < kInfinity)) return {0, 0, 0};
     return {was.x - x, was.y - y, 0};
   }
 
   bool known_ = false;
   Lens<float> before_, now_;
-  Mat3f turn_;  // These two take a point from this camera's axes to those of the last.
-  Vec3f shift_ = {0, 0, 0};
+  Motion still_;
 };
 
 struct FrameRequest {
@@ -101,11 +112,14 @@ struct FrameRequest {
   uint32_t number = 0, key_number = 0;
   RateTarget rate;
 
-  // The picture, where the encoder runs. Both have `stride` pixels to a row.
+  // The picture, where the encoder runs. Its planes have `stride` pixels to a row.
   const uint32_t* rgba = nullptr;
   const float* depth = nullptr;  // As in Picture. Unused in a key frame.
   int stride = 0;
   CameraMotion motion;
+  // If objects have moved: for each pixel 0, or the place of its object's motion, from 1.
+  const uint32_t* labels = nullptr;
+  const Motion* object_motions = nullptr;
 
   // The stream's reference frame, of `size.reference_bytes()`, aligned to 16. It is replaced.
   std::byte* reference = nullptr;

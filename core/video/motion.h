@@ -1,5 +1,6 @@
-// Choosing each macroblock's vector. Depth and the two cameras say where its surface was, so there
-// is no wide search. Splats are see-through, so that is only a guess, and a short one refines it.
+// Choosing each macroblock's vector. Depth, the two cameras and the objects' placements say where
+// its surface was, so there is no wide search. Splats are see-through, so that is only a guess, and
+// a short one refines it.
 
 #pragma once
 
@@ -16,24 +17,31 @@ struct GuessVectors {
   SPLATD_HD static void Run(const Frame& frame, int item) {
     const int index = item / kGuesses;
     const int column = index % frame.size.columns(), row = index / frame.size.columns();
+    const auto pixel = [&](int i) {
+      return Min(16 * row + 3 + i / 3 * 5, frame.size.height - 1) * frame.stride +
+             Min(16 * column + 3 + i % 3 * 5, frame.size.width - 1);
+    };
     float depths[9];
     SPLATD_UNROLL
     for (int i = 0; i < 9; ++i) {
-      const int x = Min(16 * column + 3 + i % 3 * 5, frame.size.width - 1);
-      const int y = Min(16 * row + 3 + i / 3 * 5, frame.size.height - 1);
-      const float depth = frame.depth[y * frame.stride + x];
+      const float depth = frame.depth[pixel(i)];
       depths[i] = depth > 0 ? depth : kInfinity;
     }
     const int rank = item % kGuesses == 0 ? 4 : item % kGuesses == 1 ? 0 : 8;
     float chosen = 0;
+    int where = 0;
     SPLATD_UNROLL
     for (int i = 0; i < 9; ++i) {
       int nearer = 0;
       SPLATD_UNROLL
       for (int j = 0; j < 9; ++j) nearer += depths[j] < depths[i] ? 1 : 0;
-      if (nearer <= rank) chosen = Max(chosen, depths[i]);
+      if (nearer <= rank && depths[i] > chosen) chosen = depths[i], where = i;
     }
-    const Vec3f motion = frame.motion.At<kPlain>(16.0f * column + 8, 16.0f * row + 8, chosen);
+    const uint32_t label = frame.labels != nullptr ? frame.labels[pixel(where)] : 0;
+    Motion moved = frame.motion.still();
+    if (label != 0) moved = frame.object_motions[label - 1];
+    const Vec3f motion =
+        frame.motion.At<kPlain>(16.0f * column + 8, 16.0f * row + 8, chosen, moved);
     const auto quarters = [](float pixels) {
       return static_cast<int>(std::floor(4 * Clamp(pixels, -1e4f, 1e4f) + 0.5f));
     };

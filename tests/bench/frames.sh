@@ -14,6 +14,7 @@
 #   sizing     the budgets that clients along the flight need; only if it is named, after compact
 #   lenses     campsite through each lens, against pinholes; only if it is named
 #   sensors    time per frame through some lenses, on 7x7 in 1 GiB; only if it is named
+#   objects    time per frame with a thousand placements of playbot; only if it is named
 #   cpu        the CPU back end against the scalar renderer
 set -euo pipefail
 if (($# < 3)); then
@@ -95,6 +96,7 @@ part_sensors() {
   bench 7x7 --device-memory 1GiB --lens lidar --size 2048x128 --depth-mode median
 }
 
+part_objects() { bench playbot --measure placements; }
 part_cpu() { bench campsite --backend cpu --measure scalar; }
 
 for part in "$@"; do "part_$part"; done

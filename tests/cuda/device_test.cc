@@ -129,7 +129,7 @@ TEST_F(CudaDeviceTest, ReadsAnExactRegionBackLikeTheCpu) {
     ASSERT_OK(lane.Start({.request = RequestParams()}));
     ASSERT_OK(lane.Finish());
     task.blend.emplace();
-    task.read_back = true;
+    task.read_colors = task.read_depths = true;
     ASSERT_OK(lane.Start(task));
     ASSERT_OK_AND_ASSIGN(const TaskResult result, lane.Finish());
     ASSERT_FALSE(result.more_rounds);

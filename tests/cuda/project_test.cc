@@ -59,9 +59,8 @@ class ProjectPass : public TwinPasses {
     const DrawParams draw = scene_.Draw(view);
     Task task = TaskOf(draw);
     task.listing = Listing::kSelect;
-    cpu::Project(cpu_table_, task, cpu::Select(cpu_table_, task.draws), cpu_lane_);
+    cpu::Project(cpu_table_, task, cpu::Select(cpu_table_, task), cpu_lane_);
     const auto passes = [&] {
-      ReceiveBeams(queue_, gpu_.memory);
       Select(queue_, gpu_.table, gpu_.memory);
       Project(queue_, gpu_.table, gpu_.memory, task.plain());
     };

@@ -47,13 +47,15 @@ class RequestPass : public TwinPasses {
   }
 
   // Returns the CPU's.
-  Feedback ExpectSameFeedback(const RequestParams& request) {
+  Feedback ExpectSameFeedback(const RequestParams& request,
+                              std::span<const DrawParams> objects = {}) {
     const cuda::LaneMemory& lane = gpu_.memory;
     const uint32_t slots = cpu_table_.slots.size();
     Task task = TaskOf(draw_);
     task.epoch = epoch_;
     task.request = request;
-    Run(task, [&] { Request(queue_, gpu_.table, lane); });
+    task.objects = objects;
+    Run(task, [&] { Request(queue_, gpu_.table, lane, !objects.empty()); });
     const Feedback actual = FeedbackIn(lane.mailbox);
     Feedback expected = cpu::Request(cpu_table_, task, cpu_lane_.opaque_depths.data());
     for (int list = 0; list < kShortlists; ++list) {
@@ -104,7 +106,17 @@ TEST_F(RequestPass, WantsTheSamePagesForAView) {
 
   ++epoch_;
   request.occlusion = request.prefetch = true;
-  EXPECT_LT(ExpectSameFeedback(request).missing, plain.missing);
+  const Feedback hiding = ExpectSameFeedback(request);
+  EXPECT_LT(hiding.missing, plain.missing);
+
+  const SceneInfo info;
+  std::vector<DrawParams> objects(20, draw_);
+  for (DrawParams& object : objects) {
+    const Placement placement = {{Between(-1, 1), Between(-1, 1), 0}, {}, Between(0.5, 2)};
+    Place(object, {kScene + Below(2), info, {}}, placement, CarryIn(draw_.viewpoint, placement));
+  }
+  EXPECT_GT(ExpectSameFeedback(request, objects).missing, hiding.missing);
+  ExpectSameFeedback(request, std::span(objects).first(1));  // Nothing is left of the others.
 }
 
 TEST_F(RequestPass, SelectListsTheSameItemsInTheSameOrder) {
@@ -117,12 +129,12 @@ TEST_F(RequestPass, SelectListsTheSameItemsInTheSameOrder) {
   const ListTotals totals = Run({.draws = draws, .listing = Listing::kSelect}, [&] {
                               Select(queue_, gpu_.table, lane);
                             }).totals;
-  const std::vector<Item> expected = cpu::Select(cpu_table_, draws);
+  const std::vector<Item> expected = cpu::Select(cpu_table_, {.draws = draws});
   ASSERT_GT(expected.size(), 100);
   ASSERT_EQ(expected.back().draw, 1);
   ASSERT_EQ(totals.pages, expected.size());
   for (size_t i = 0; const cuda::ListedPage& page : CopyFromDevice(lane.pages, totals.pages)) {
-    const auto [draw, slot, echo] = expected[i++];
+    const auto [draw, slot, echo, placed] = expected[i++];
     ASSERT_EQ(page.draw, draw);
     ASSERT_EQ(page.unit, cpu_table_.slots[slot].unit);
     ASSERT_EQ(page.number, draws[draw].NumberOf(cpu_table_.slots[slot].page, echo));

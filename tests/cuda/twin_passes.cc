@@ -74,8 +74,9 @@ void TwinPasses::Apply(const Transfer& transfer, std::span<const SlotWrite> writ
 
 cuda::Counters TwinPasses::Run(const Task& task, const std::function<void()>& passes) {
   const cuda::LaneMemory& lane = gpu_.memory;
-  cuda::PostTask(task, cpu_table_.slots.size(), scratch_.images[1], lane.mailbox);
+  cuda::PostTask(task, cpu_table_.slots.size(), scratch_.images[1], lane);
   cuda::Receive(queue_, gpu_.table, lane, !task.writes.empty());
+  if (!task.draws.empty()) cuda::ReceiveRest(queue_, lane);
   passes();
   cuda::Publish(queue_, lane);
   EXPECT_EQ(cudaGetLastError(), cudaSuccess);

@@ -64,7 +64,8 @@ class TwinPasses : public testing::Test {
                                                      .pixels = 32 * kBinPixels,
                                                      .pairs = 60000,
                                                      .exact_pixels = 32 * kBinPixels,
-                                                     .draws = 4},
+                                                     .views = 4,
+                                                     .objects = 32},
                                             .images = 2,
                                             .slots = 256,
                                             .upload_bytes = kArenaBytes};

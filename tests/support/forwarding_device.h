@@ -24,6 +24,9 @@ class ForwardingDevice : public Device {
   absl::Status Apply(Transfer transfer, bool beside) override {
     return inner_->Apply(std::move(transfer), beside);
   }
+  absl::StatusOr<std::unique_ptr<SharedMemory>> Share(MemoryPlace place, uint64_t bytes) override {
+    return inner_->Share(place, bytes);
+  }
   Lane& lane(int index) override { return lanes_.try_emplace(index, *this, index).first->second; }
   JpegEncoder* encoder() override { return inner_->encoder(); }
   absl::StatusOr<std::vector<uint8_t>> ReadImage(const ImageRows& rows) override {

@@ -57,6 +57,7 @@ void PrintResidency(Driver& driver);
 
 // Each prints its own results.
 absl::Status MeasureFrames(const Setup& setup);
+absl::Status MeasurePlacements(const Setup& setup);
 absl::Status MeasureAgainstScalar(const Setup& setup);
 absl::Status MeasureAgainstReferences(const Setup& setup);
 absl::Status MeasureLenses(const Setup& setup);

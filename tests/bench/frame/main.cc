@@ -33,7 +33,8 @@ absl::Status ParseMeasures(const std::string& text, Arguments& arguments) {
       {"frames", MeasureFrames},        {"flight", MeasureFlight},
       {"jump", MeasureJumps},           {"rest", MeasureRest},
       {"scalar", MeasureAgainstScalar}, {"reference", MeasureAgainstReferences},
-      {"sizing", MeasureSizing},        {"lenses", MeasureLenses}};
+      {"sizing", MeasureSizing},        {"lenses", MeasureLenses},
+      {"placements", MeasurePlacements}};
   arguments.measures.clear();
   for (const std::string& name : std::vector<std::string>(absl::StrSplit(text, ','))) {
     if (!all.contains(name)) return absl::InvalidArgumentError("'" + name + "' is not a measure");
@@ -66,7 +67,7 @@ void Declare(Flags flags, Arguments& arguments) {
       .Required();
   flags
       .Custom("--measure", with(ParseMeasures),
-              "Any of frames,flight,jump,rest,sizing,scalar,reference,lenses")
+              "Any of frames,flight,jump,rest,sizing,scalar,reference,lenses,placements")
       .ValueName("LIST")
       .Default("frames");
   flags.Text("--backend", &setup.backend, "cuda or cpu");

@@ -50,10 +50,7 @@ void PrintTiming(const std::string& name, const Timing& sum, int views, int repe
   PrintPasses(sum.passes, views * repeats);
 }
 
-}  // namespace
-
-absl::Status MeasureFrames(const Setup& setup) {
-  ASSIGN_OR_RETURN(Run run, Run::Start(setup));
+absl::Status TimeViews(Run& run, const Setup& setup) {
   absl::PrintF("frames at tau %g; dB is against the exact render, and the least in the last line\n",
                setup.views[0].view.tau);
   Timing sum;
@@ -72,6 +69,40 @@ absl::Status MeasureFrames(const Setup& setup) {
   }
   PrintTiming("mean", sum, setup.views.size(), setup.repeats, least_db);
   return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status MeasureFrames(const Setup& setup) {
+  ASSIGN_OR_RETURN(Run run, Run::Start(setup));
+  return TimeViews(run, setup);
+}
+
+// The scene stands in the middle of a square of its own copies, each turned about the y axis, that
+// nearly touch. Two more views show all of them: from in front, and from above.
+absl::Status MeasurePlacements(const Setup& setup) {
+  constexpr int kPlacements = 1000, kSide = 32, kMiddle = kSide / 2 * (kSide + 1);
+  ASSIGN_OR_RETURN(Run run, Run::Start(setup));
+  const Boxd& bulk = setup.file->info().bulk;
+  const double pitch = 1.1 * Max(bulk.size().x, bulk.size().z), width = kSide * pitch;
+  std::vector<Object> objects;
+  for (int cell = 0; objects.size() < kPlacements; ++cell) {
+    if (cell == kMiddle) continue;
+    const int column = cell % kSide - kSide / 2, row = cell / kSide - kSide / 2;
+    const double cos = std::cos(cell), sin = std::sin(cell);
+    const Placement placement = {{column * pitch, 0, row * pitch},
+                                 {{{cos, 0, sin}, {0, 1, 0}, {-sin, 0, cos}}}};
+    objects.push_back({.placement = placement, .scene_id = run.scene});
+  }
+  Setup crowd = setup;
+  for (const auto& [name, eye] :
+       {std::pair("all-front", Vec3d{0, -0.3, -1.1}), {"all-above", {0, -1.15, -0.1}}}) {
+    View view = setup.views.front().view;
+    view.camera = LookAt(eye * width, {0, 0, 0}, {0, -1, 0}, view.camera.width, view.camera.height);
+    crowd.views.push_back({name, view});
+  }
+  for (NamedView& named : crowd.views) named.view.objects = objects;
+  return TimeViews(run, crowd);
 }
 
 absl::Status MeasureAgainstScalar(const Setup& setup) {

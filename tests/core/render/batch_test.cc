@@ -52,7 +52,7 @@ TEST_P(BatchTest, SmallViewsShareFramesAndAreTheSameAsAlone) {
   for (const DepthMode mode : {DepthMode::kMedian, DepthMode::kExpected}) {
     std::vector<ExactPicture> alone;
     alone.reserve(views.size());
-    for (const auto& [view, rect] : views) alone.push_back(Exact(view, mode, rect));
+    for (const auto& [view, rect, into] : views) alone.push_back(Exact(view, mode, rect));
     const int before = counter.frames;
     ASSERT_OK_AND_ASSIGN(const auto together, driver_->Render(scene_, views, mode));
     EXPECT_LE(counter.frames - before, 3);

@@ -79,7 +79,7 @@ LiveFrame RendererTest::Converge(const View& view, const LiveOptions& options) {
 }
 
 testing::AssertionResult SamePixels(const ExactPicture& a, const ExactPicture& b) {
-  if (a.rect == b.rect && a.rgba == b.rgba && a.depth == b.depth &&
+  if (a.rect == b.rect && a.rgba == b.rgba && a.depth == b.depth && a.ids == b.ids &&
       a.splats_in_view == b.splats_in_view) {
     return testing::AssertionSuccess();
   }

@@ -17,13 +17,12 @@ class LaneTest : public RendererTest {
     ASSERT_OK(device_->Apply(flat_.transfer, false));
   }
 
-  DrawParams DrawOf(const View& view, const Placement& placement = {}) const {
-    return DrawParamsOf(view, {FlatScene::kId, flat_.info, flat_.format, placement});
-  }
+  DrawParams DrawOf(const View& view) const { return flat_.Draw(view); }
 
   // Numbers the draws' pages, and returns the last one's region.
   ExactPicture Draw(std::vector<DrawParams> draws, const Atlas& atlas) {
     for (uint32_t first = 0; DrawParams & draw : draws) {
+      draw.view = &draw - draws.data();
       draw.first_page = first;
       first = draw.end_page += first;
     }
@@ -35,7 +34,8 @@ class LaneTest : public RendererTest {
                           .listing = Listing::kSelect,
                           .blend = BlendStep(),
                           .depth = DepthMode::kExpected,
-                          .read_back = true}));
+                          .read_colors = true,
+                          .read_depths = true}));
     const TaskResult result = lane.Finish().value();
     const DrawParams& last = draws.back();
     ExactPicture picture = {{last.region}, result.splats_in_view.back()};
@@ -65,26 +65,6 @@ TEST_P(LaneTest, AViewIsTheSameWhereverItLiesInTheAtlas) {
   for (DrawParams& draw : draws) ASSERT_TRUE(packer.Add(draw));
   ASSERT_TRUE(draws.back().atlas_x > 0 && draws.back().atlas_y > 0);
   EXPECT_TRUE(SamePixels(Draw(draws, packer.atlas()), expected));
-}
-
-TEST_P(LaneTest, ObjectsBlendInOneOrderAsIfTheirSplatsHadBeenMoved) {
-  const SplatCloud cloud = RandomCloud({.splats = 600});
-  ASSERT_NO_FATAL_FAILURE(Load(cloud));
-  // Half a turn about z, which takes a quaternion q to k q.
-  const Placement placement = {{0.4, -0.2, 0.3}, {{{-1, 0, 0}, {0, -1, 0}, {0, 0, 1}}}, 0.5};
-  SplatCloud both = cloud;
-  for (Splat splat : cloud.splats) {
-    Gaussian& gaussian = splat.gaussian;
-    const auto [w, x, y, z] = gaussian.rotation;
-    splat.position = placement.position + placement.rotation * splat.position * placement.scale;
-    gaussian.rotation = {-z, -y, x, w};
-    gaussian.log_scale += Vec3f{1, 1, 1} * std::log(0.5f);
-    both.splats.push_back(splat);
-  }
-  const std::vector<DrawParams> draws = {DrawOf(kCubeView), DrawOf(kCubeView, placement)};
-  const ExactPicture picture = Draw(draws, Atlas::Around(draws[0].region));
-  EXPECT_TRUE(Alike(picture, RenderScalar(both, kCubeView)));
-  EXPECT_FALSE(Alike(picture, RenderScalar(cloud, kCubeView)));
 }
 
 }  // namespace

@@ -77,9 +77,9 @@ absl::Status AuditedDevice::Start(int lane, const Task& task) {
   const Extents pages = CheckTable(state.slots);
   if (overlaps_) state.reading = pages;
   if (task.listing == Listing::kSelect) CheckCut(state.slots, task.draws.front());
-  for (const auto [draw, slot, echo] : task.items) {
-    EXPECT_TRUE(state.slots.at(slot).is(Slot::kResident) &&
-                state.slots[slot].scene == task.draws[draw].scene);
+  for (const Item& item : task.items) {
+    EXPECT_TRUE(state.slots.at(item.slot).is(Slot::kResident) &&
+                state.slots[item.slot].scene == task.DrawOf(item).scene);
   }
   return ForwardingDevice::Start(lane, task);
 }

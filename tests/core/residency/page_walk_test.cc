@@ -52,15 +52,20 @@ TEST(PageStreamTest, HandsOutEachPageOnceAndLoadsNoneTwiceWhenAllThatIsNotPinned
     }
     EXPECT_GT(residency.stats().pages_evicted, 10);
 
+    const auto list_of = [&](size_t most) {
+      PageList pages;
+      ListPages(residency, draw, most, pages);
+      return pages;
+    };
     PageList list;
-    while (!(list = ListPages(residency, draw, 1024)).complete()) {
+    while (!(list = list_of(1024)).complete()) {
       for (const uint32_t slot : list.missing) load(slot);
     }
     std::vector<uint32_t> needed;
     needed.reserve(list.resident.size());
     for (const uint32_t slot : list.resident) needed.push_back(table[slot].page);
     EXPECT_EQ(taken, needed);
-    EXPECT_TRUE(ListPages(residency, draw, needed.size() - 1).cut_short);
+    EXPECT_TRUE(list_of(needed.size() - 1).cut_short);
   }
 }
 

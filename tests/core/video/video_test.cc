@@ -156,7 +156,8 @@ TEST(CameraMotionTest, FindsWhereAPointWasThroughAnyLens) {
     const Camera now = PlacedAt(before, {.position = moved.position, .rotation = moved.rotation});
     const ImagePoint<double> was =
         Lens<double>(before).Sight(SceneRays(now).AtDepth(200, 60, 3)).point;
-    const Vec3f motion = CameraMotion(before, now).At<false>(200, 60, 3);
+    const CameraMotion cameras(before, now);
+    const Vec3f motion = cameras.At<false>(200, 60, 3, cameras.still());
     EXPECT_NEAR(200 + motion.x, was.x, 0.01) << name;
     EXPECT_NEAR(60 + motion.y, was.y, 0.01) << name;
     EXPECT_EQ(CameraMotion(before, now).plain(), name == "pinhole");
