@@ -8,6 +8,7 @@
 
 #include "core/cli/allocator.h"
 #include "server/config/budget_keys.h"
+#include "server/device.h"
 #include "server/log.h"
 #include "server/saved_home.h"
 #include "server/scene_paths.h"
@@ -29,7 +30,8 @@ std::vector<std::string> KeepStartupKeys(const v1::Config& running, v1::Config& 
                       "timeouts.keepalive_seconds",
                       "remote.connections",
                       "remote.timeout_seconds",
-                      "remote.retry_seconds"};
+                      "remote.retry_seconds",
+                      "shared_memory.socket"};
   // Its files may change, but not whether there is TLS, or whether clients show certificates.
   if (running.tls().key_file().empty() != next.tls().key_file().empty() ||
       running.tls().client_ca_file().empty() != next.tls().client_ca_file().empty()) {
@@ -97,7 +99,7 @@ absl::StatusOr<std::vector<std::string>> Control::ReloadLocked() {
                      " has no auth.tokens left, so anyone who can connect would see every scene; "
                      "if that is meant, restart splatd"));
   }
-  RETURN_IF_ERROR(ApplyBudgets(next.budgets));
+  RETURN_IF_ERROR(ApplyBudgets(next.budgets, next.config.shared_memory()));
 
   ApplyLogSettings(next.config.log());
   remote_.SetCacheBytes(next.disk_cache_bytes);
@@ -191,10 +193,12 @@ std::vector<v1::SceneConfig> Control::SyncLibrary(const v1::Config& config, Sync
 absl::Status Control::SetBudgets(const v1::Budgets& keys) {
   const std::lock_guard lock(change_mutex_);
   ASSIGN_OR_RETURN(const Budgets budgets, ApplyBudgetKeys(scheduler_.stats().budgets, keys));
-  return ApplyBudgets(budgets);
+  return ApplyBudgets(budgets, settings()->config.shared_memory());
 }
 
-absl::Status Control::ApplyBudgets(const Budgets& budgets) {
+absl::Status Control::ApplyBudgets(const Budgets& wholes, const v1::SharedMemory& shared) {
+  ASSIGN_OR_RETURN(const Budgets budgets,
+                   ApplySharedKeys(wholes, shared, IsGpu(scheduler_.device_name())));
   const Budgets before = scheduler_.stats().budgets;
   if (budgets == before) return absl::OkStatus();
   RETURN_IF_ERROR(

@@ -51,7 +51,7 @@ class Control {
 
  private:
   absl::StatusOr<std::vector<std::string>> ReloadLocked();
-  absl::Status ApplyBudgets(const Budgets& budgets);
+  absl::Status ApplyBudgets(const Budgets& wholes, const v1::SharedMemory& shared);
   absl::StatusOr<std::shared_ptr<const Scene>> Load(const v1::SceneConfig& wanted,
                                                     SceneOrigin origin);
   // Returns the config's scenes that are not libraries.

@@ -39,6 +39,7 @@ class Daemon {
     ExitOnStopSignals();
     RETURN_IF_ERROR(StartRenderer(source));
     const std::shared_ptr<const Settings> settings = serving_->control.settings();
+    RETURN_IF_ERROR(OfferSharedMemory(settings->config.shared_memory().socket()));
     const int scenes = settings->config.scenes_size() + settings->config.library().paths_size();
     if (std::ssize(serving_->control.SyncScenes().failures) == scenes) {
       if (scenes > 0) return absl::FailedPreconditionError("no scene could be loaded");
@@ -105,6 +106,15 @@ class Daemon {
     return absl::OkStatus();
   }
 
+  absl::Status OfferSharedMemory(const std::string& socket) {
+    if (socket.empty()) return absl::OkStatus();
+    absl::StatusOr<std::unique_ptr<RingSocket>> listening = RingSocket::Listen(socket);
+    RETURN_IF_ERROR(Annotate(listening.status(), "shared_memory.socket"));
+    serving_->ring_socket = *std::move(listening);
+    Log(LogLevel::kInfo, "sharing memory through ", socket);
+    return absl::OkStatus();
+  }
+
   // Looks for a lost device, a hung render thread, clients that are idle or have lost their
   // rights, and idle scenes. Returns when to look again.
   Time KeepWatch() {
@@ -133,37 +143,38 @@ class Daemon {
   }
 
   void EndIdleCalls(double idle_seconds, Time now) {
-    for (const Job::Kind kind : {Job::Kind::kLive, Job::Kind::kBatch}) {
+    for (const CallKind kind : kCallKinds) {
       if (idle_seconds <= 0) break;
-      serving_->calls.EndIdle(
-          kind, now - FromSeconds(idle_seconds),
-          absl::DeadlineExceededError("the client has not read, acknowledged or sent a first pose "
-                                      "within this daemon's timeouts.idle_seconds"));
+      serving_->calls.EndIdle(kind, now - FromSeconds(idle_seconds),
+                              absl::DeadlineExceededError(
+                                  "the client has not read, acknowledged, sent a first pose or "
+                                  "fetched its ring within this daemon's timeouts.idle_seconds"));
     }
     if (!serving_->results.contended()) return;
     serving_->calls.EndIdle(
-        Job::Kind::kBatch, now - kPatienceUnderContention,
+        CallKind::kBatch, now - kPatienceUnderContention,
         absl::ResourceExhaustedError("the client is not reading its pictures, and other calls are "
                                      "waiting for their memory"));
   }
 
-  // Sessions have no end of their own and lose nothing by moving, so they go first.
+  // Sessions and rings have no end of their own and lose nothing by moving, so they go first.
   void TurnAway(const absl::Status& status) {
     listener_->FailHealth();
     serving_->calls.Refuse(status);
-    serving_->calls.EndAll(Job::Kind::kLive, status);
+    serving_->calls.EndAll(CallKind::kSession, status);
+    serving_->calls.EndAll(CallKind::kRing, status);
   }
 
   void Drain() {
     const absl::Status status = absl::UnavailableError("splatd is shutting down");
     const double seconds = serving_->control.settings()->config.timeouts().drain_seconds();
     TurnAway(status);
-    Log(LogLevel::kInfo, "draining ", serving_->calls.Count(Job::Kind::kBatch), " batches");
+    Log(LogLevel::kInfo, "draining ", serving_->calls.Count(CallKind::kBatch), " batches");
     const Time deadline = Clock::now() + FromSeconds(seconds);
     while (!serving_->calls.WaitUntilEmpty(std::min(deadline, KeepWatch()))) {
       if (Clock::now() >= deadline || StopSignals() > 1) break;
     }
-    serving_->calls.EndAll(Job::Kind::kBatch, status);
+    serving_->calls.EndAll(CallKind::kBatch, status);
     if (serving_->control.StopLoading()) {
       // A build cannot be interrupted, but leaves nothing behind.
       Log(LogLevel::kInfo, "stopped, without waiting for the scene that was loading");
@@ -179,7 +190,7 @@ class Daemon {
   [[noreturn]] void Die(const absl::Status& status) {
     Log(LogLevel::kError, status.message(), "; exiting");
     TurnAway(status);
-    serving_->calls.EndAll(Job::Kind::kBatch, status);
+    serving_->calls.EndAll(CallKind::kBatch, status);
     std::this_thread::sleep_for(kLastWords);
     std::_Exit(1);
   }

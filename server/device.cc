@@ -40,6 +40,7 @@ absl::StatusOr<std::unique_ptr<Renderer>> MakeRenderer(const Settings& settings,
                                                        std::function<void()> wake) {
   ASSIGN_OR_RETURN(std::unique_ptr<Device> device, MakeDevice(settings.config));
   RendererOptions options = {.budgets = settings.budgets, .wake = std::move(wake)};
+  if (!IsGpu(device->name())) options.budgets.shared_device_bytes = 0;
   if (const int threads = settings.config.threads().read(); threads > 0) {
     options.reader_threads = threads;
   }
@@ -51,6 +52,8 @@ absl::StatusOr<std::unique_ptr<Renderer>> MakeRenderer(const Settings& settings,
   };
   return Renderer::Create(std::move(device), options);
 }
+
+bool IsGpu(const std::string& device_name) { return device_name.starts_with("cuda"); }
 
 absl::StatusOr<MemoryPlan> ForeseePlan(const Settings& settings) {
   return PlanMemory(settings.budgets,

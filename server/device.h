@@ -16,6 +16,9 @@ namespace splatd {
 absl::StatusOr<std::unique_ptr<Renderer>> MakeRenderer(const Settings& settings,
                                                        std::function<void()> wake);
 
+// Of Renderer::device_name.
+bool IsGpu(const std::string& device_name);
+
 // The plan that MakeRenderer would make where there is a GPU, without touching one.
 absl::StatusOr<MemoryPlan> ForeseePlan(const Settings& settings);
 

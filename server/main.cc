@@ -84,6 +84,9 @@ void DeclareFlags(Flags flags, Arguments& arguments) {
   key("--disk-cache", "SIZE", "Disk for caching the pages of remote scenes", [](v1::Config& c) {
     return c.mutable_remote()->mutable_disk_cache();
   }).Default(defaults.remote().disk_cache());
+  key("--shared-memory", "SOCKET",
+      "Share pictures' memory with clients on this machine, through this Unix socket",
+      [](v1::Config& c) { return c.mutable_shared_memory()->mutable_socket(); });
   flags.Switch("--allow-unauthenticated", &arguments.allow_unauthenticated,
                "Listen beyond loopback with neither tokens nor client certificates");
   flags

@@ -43,7 +43,8 @@ class StatsCollector : public prometheus::Collectable {
     single("splatd_uptime_seconds", "Time since the start.", stats.uptime_seconds());
     single("splatd_scenes", "Scenes loaded, or open in the library.", stats.scenes());
     single("splatd_sessions", "Watch calls open.", stats.sessions());
-    single("splatd_batches", "Render and Pick calls open.", stats.batches());
+    single("splatd_batches", "Render, RenderShared and Pick calls open.", stats.batches());
+    single("splatd_rings", "RenderShared calls open.", stats.shared().rings());
     single("splatd_utilization", "Share of time that the render thread works.",
            stats.utilization());
     single("splatd_saturation", "Load against the nearest limit; 1 is full.", stats.saturation());
@@ -51,7 +52,11 @@ class StatsCollector : public prometheus::Collectable {
 
     const v1::MemoryUse& memory = stats.memory();
     const std::pair<const char*, const v1::MemoryTier&> tiers[] = {
-        {"device", memory.device()}, {"arena", memory.arena()}, {"host", memory.host()}};
+        {"device", memory.device()},
+        {"arena", memory.arena()},
+        {"host", memory.host()},
+        {"shared_device", stats.shared().device()},
+        {"shared_host", stats.shared().host()}};
     family("splatd_memory_used_bytes", "Bytes in each tier.");
     for (const auto& [name, tier] : tiers) sample(tier.used_bytes(), {{"tier", name}});
     family("splatd_memory_budget_bytes", "Bytes that each tier may hold.");
@@ -160,6 +165,7 @@ struct Metrics::State {
   prometheus::Family<Counter>& sent = Counters("splatd_sent_bytes_total", "Bytes of images sent.");
   Counter& live_bytes = sent.Add({{"kind", "live"}});
   Counter& exact_bytes = sent.Add({{"kind", "exact"}});
+  Counter& shared_bytes = sent.Add({{"kind", "shared"}});
   prometheus::Family<Counter>& pages =
       Counters("splatd_frame_pages_total", "Pages that live frames needed.");
   Counter& resident_pages = pages.Add({{"state", "resident"}});
@@ -216,6 +222,16 @@ void Metrics::OnStrip(const EncodedStrip& strip) {
   state_->views.Increment();
   state_->view_times.Observe(strip.report->queue_ms, strip.report->draw_ms,
                              strip.report->encode_ms);
+}
+
+void Metrics::OnSlot(const FilledSlot& filled) {
+  const size_t views = filled.splats_in_view.size();
+  state_->shared_bytes.Increment(filled.layout.bytes);
+  state_->views.Increment(views);
+  // They share the batch's drawing time equally, as views that share a frame do.
+  for (size_t i = 0; i < views; ++i) {
+    state_->view_times.Observe(filled.report.queue_ms, filled.report.draw_ms / views, 0);
+  }
 }
 
 uint64_t Metrics::frames() const { return state_->frames.Value(); }

@@ -9,6 +9,7 @@
 
 #include "core/cli/address.h"
 #include "server/exact/batch.h"
+#include "server/exact/ring.h"
 #include "server/live/live_session.h"
 #include "splatd/v1/admin.pb.h"
 
@@ -26,6 +27,7 @@ class Metrics {
   void OnCallEnded(const char* method, absl::StatusCode code);
   void OnFrame(const EncodedFrame& frame);
   void OnStrip(const EncodedStrip& strip);
+  void OnSlot(const FilledSlot& filled);
 
   uint64_t frames() const;
   uint64_t views() const;

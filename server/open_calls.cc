@@ -5,17 +5,17 @@
 
 namespace splatd {
 
-absl::Status OpenCalls::Add(Job::Kind kind, uint32_t limit, std::shared_ptr<OpenCall> call) {
+absl::Status OpenCalls::Add(CallKind kind, uint32_t limit, std::shared_ptr<OpenCall> call) {
   const std::lock_guard lock(mutex_);
   RETURN_IF_ERROR(refusal_);
-  Calls& calls = calls_[static_cast<int>(kind)];
-  if (calls.size() >= limit) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("this daemon is full: limits.",
-                     kind == Job::Kind::kLive ? "sessions" : "batches", " is ", limit));
+  const auto& [sessions, batches, rings] = calls_;
+  const bool is_session = kind == CallKind::kSession;
+  if ((is_session ? sessions.size() : batches.size() + rings.size()) >= limit) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "this daemon is full: limits.", is_session ? "sessions" : "batches", " is ", limit));
   }
   OpenCall* const key = call.get();
-  calls.emplace(key, std::move(call));
+  calls_[static_cast<int>(kind)].emplace(key, std::move(call));
   return absl::OkStatus();
 }
 
@@ -25,7 +25,7 @@ void OpenCalls::Remove(OpenCall* call) {
   removed_.notify_all();
 }
 
-uint32_t OpenCalls::Count(Job::Kind kind) const {
+uint32_t OpenCalls::Count(CallKind kind) const {
   const std::lock_guard lock(mutex_);
   return calls_[static_cast<int>(kind)].size();
 }
@@ -35,16 +35,16 @@ void OpenCalls::Refuse(const absl::Status& status) {
   refusal_ = status;
 }
 
-void OpenCalls::EndAll(Job::Kind kind, const absl::Status& status) {
+void OpenCalls::EndAll(CallKind kind, const absl::Status& status) {
   for (const auto& [key, call] : Copy(kind)) call->End(status);
 }
 
-void OpenCalls::EndIdle(Job::Kind kind, Time deadline, const absl::Status& status) {
+void OpenCalls::EndIdle(CallKind kind, Time deadline, const absl::Status& status) {
   for (const auto& [key, call] : Copy(kind)) call->EndIfIdle(deadline, status);
 }
 
 void OpenCalls::EndBarred(const Settings& settings) {
-  for (const Job::Kind kind : {Job::Kind::kLive, Job::Kind::kBatch}) {
+  for (const CallKind kind : kCallKinds) {
     for (const auto& [key, call] : Copy(kind)) call->EndIfBarred(settings);
   }
 }
@@ -52,10 +52,10 @@ void OpenCalls::EndBarred(const Settings& settings) {
 bool OpenCalls::WaitUntilEmpty(Time deadline) const {
   std::unique_lock lock(mutex_);
   return removed_.wait_until(lock, deadline,
-                             [this] { return calls_[0].empty() && calls_[1].empty(); });
+                             [this] { return std::ranges::all_of(calls_, &Calls::empty); });
 }
 
-OpenCalls::Calls OpenCalls::Copy(Job::Kind kind) const {
+OpenCalls::Calls OpenCalls::Copy(CallKind kind) const {
   const std::lock_guard lock(mutex_);
   return calls_[static_cast<int>(kind)];
 }

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <array>
 #include <condition_variable>
 #include <cstdint>
 #include <map>
@@ -11,9 +12,16 @@
 
 #include "core/status.h"
 #include "server/config/settings.h"
-#include "server/scheduler/scheduler.h"
+#include "server/scheduler/clock.h"
 
 namespace splatd {
+
+enum class CallKind {
+  kSession,  // Watch.
+  kBatch,    // Render and Pick.
+  kRing,     // RenderShared. It counts as a batch, but like a session it has no end of its own.
+};
+inline constexpr std::array kCallKinds = {CallKind::kSession, CallKind::kBatch, CallKind::kRing};
 
 // Thread-safe, and no function waits for the render thread.
 class OpenCall {
@@ -31,15 +39,15 @@ class OpenCall {
 // Thread-safe.
 class OpenCalls {
  public:
-  // ResourceExhausted if `limit` calls of its kind are open, or what Refuse was given.
-  absl::Status Add(Job::Kind kind, uint32_t limit, std::shared_ptr<OpenCall> call);
+  // ResourceExhausted if `limit` calls that count as its kind are open, or what Refuse was given.
+  absl::Status Add(CallKind kind, uint32_t limit, std::shared_ptr<OpenCall> call);
   void Remove(OpenCall* call);
-  uint32_t Count(Job::Kind kind) const;
+  uint32_t Count(CallKind kind) const;
 
   // No call is added from now on.
   void Refuse(const absl::Status& status);
-  void EndAll(Job::Kind kind, const absl::Status& status);
-  void EndIdle(Job::Kind kind, Time deadline, const absl::Status& status);
+  void EndAll(CallKind kind, const absl::Status& status);
+  void EndIdle(CallKind kind, Time deadline, const absl::Status& status);
   void EndBarred(const Settings& settings);
   // Returns whether there are none left.
   bool WaitUntilEmpty(Time deadline) const;
@@ -48,11 +56,11 @@ class OpenCalls {
   using Calls = std::map<OpenCall*, std::shared_ptr<OpenCall>>;
 
   // A copy, because a call removes itself as it ends.
-  Calls Copy(Job::Kind kind) const;
+  Calls Copy(CallKind kind) const;
 
   mutable std::mutex mutex_;
   mutable std::condition_variable removed_;
-  std::array<Calls, 2> calls_;
+  std::array<Calls, kCallKinds.size()> calls_;
   absl::Status refusal_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "server/control.h"
 #include "server/exact/result_budget.h"
+#include "server/exact/ring_socket.h"
 #include "server/live/admission.h"
 #include "server/log.h"
 #include "server/metrics.h"
@@ -47,6 +48,7 @@ struct Serving {
   PixelAdmission admission;
   OpenCalls calls;
   Metrics metrics;
+  std::unique_ptr<RingSocket> ring_socket;  // Set before any call comes, if memory is shared.
 };
 
 }  // namespace splatd

@@ -6,8 +6,9 @@
 #include <array>
 
 namespace splatd {
+namespace {
 
-std::string WhyEmpty(const View& view, const Boxd& bulk) {
+std::string WhySceneIsUnseen(const View& view, const Boxd& bulk) {
   const Camera& camera = view.camera;
   std::array<Vec3d, 8> corners;  // In the camera's axes.
   Boxd seen;
@@ -54,6 +55,15 @@ std::string WhyEmpty(const View& view, const Boxd& bulk) {
       "the view passes between the splats, or they are too small, or nearer than the near plane at "
       "%g: %s",
       view.near, places);
+}
+
+}  // namespace
+
+std::string WhyEmpty(const View& view, const Boxd& bulk) {
+  std::string reason = WhySceneIsUnseen(view, bulk);
+  if (!view.cut_outs.empty()) reason.insert(0, "the cut-outs hide all that is in view, or ");
+  if (!view.objects.empty()) reason += "; and no object is in view either";
+  return reason;
 }
 
 }  // namespace splatd

@@ -14,11 +14,14 @@ static_assert(static_cast<Precision>(v1::Budgets::HALF) == Precision::kHalf &&
               static_cast<Precision>(v1::Budgets::FULL) == Precision::kFull &&
               static_cast<Precision>(v1::Budgets::COMPACT) == Precision::kCompact);
 
+// By default, one part in this many of each budget.
+constexpr uint64_t kSharedParts = 8;
+
 absl::Status ApplySize(const char* key, bool is_set, const std::string& text, uint64_t* bytes) {
   if (!is_set) return absl::OkStatus();
   const absl::StatusOr<uint64_t> size = ParseByteSize(text);
   if (size.ok()) *bytes = *size;
-  return Annotate(size.status(), absl::StrCat("budgets.", key));
+  return Annotate(size.status(), key);
 }
 
 std::string ExactSize(uint64_t bytes) {
@@ -54,14 +57,15 @@ absl::Status CheckPlan(const Budgets& budgets) {
 }  // namespace
 
 absl::StatusOr<Budgets> ApplyBudgetKeys(Budgets budgets, const v1::Budgets& keys) {
-  RETURN_IF_ERROR(ApplySize("device_memory", keys.has_device_memory(), keys.device_memory(),
+  budgets.shared_device_bytes = budgets.shared_host_bytes = 0;
+  RETURN_IF_ERROR(ApplySize("budgets.device_memory", keys.has_device_memory(), keys.device_memory(),
                             &budgets.device_bytes));
-  RETURN_IF_ERROR(
-      ApplySize("host_memory", keys.has_host_memory(), keys.host_memory(), &budgets.host_bytes));
-  RETURN_IF_ERROR(ApplySize("upload_per_frame", keys.has_upload_per_frame(),
+  RETURN_IF_ERROR(ApplySize("budgets.host_memory", keys.has_host_memory(), keys.host_memory(),
+                            &budgets.host_bytes));
+  RETURN_IF_ERROR(ApplySize("budgets.upload_per_frame", keys.has_upload_per_frame(),
                             keys.upload_per_frame(), &budgets.upload_bytes_per_frame));
-  RETURN_IF_ERROR(ApplySize("move_per_frame", keys.has_move_per_frame(), keys.move_per_frame(),
-                            &budgets.move_bytes_per_frame));
+  RETURN_IF_ERROR(ApplySize("budgets.move_per_frame", keys.has_move_per_frame(),
+                            keys.move_per_frame(), &budgets.move_bytes_per_frame));
   if (keys.has_splats_per_frame()) budgets.splats_per_frame = keys.splats_per_frame();
   if (keys.has_pairs_per_round()) budgets.pairs_per_round = keys.pairs_per_round();
   if (keys.has_live_pixels()) budgets.live_pixels = keys.live_pixels();
@@ -78,6 +82,27 @@ absl::StatusOr<Budgets> ApplyBudgetKeys(Budgets budgets, const v1::Budgets& keys
   }
   if (keys.has_max_sh_degree()) budgets.max_sh_degree = keys.max_sh_degree();
   RETURN_IF_ERROR(CheckPlan(budgets));
+  return budgets;
+}
+
+absl::StatusOr<Budgets> ApplySharedKeys(Budgets budgets, const v1::SharedMemory& keys,
+                                        bool on_gpu) {
+  budgets.shared_device_bytes = budgets.shared_host_bytes = 0;
+  const auto keep = [&](const char* key, const std::string& text, bool usable, uint64_t whole,
+                        uint64_t& part) {
+    uint64_t bytes = whole / kSharedParts;
+    RETURN_IF_ERROR(ApplySize(key, !text.empty(), text, &bytes));
+    if (keys.socket().empty() || !usable) return absl::OkStatus();
+    part = bytes;
+    if (part < whole && PlanMemory(budgets, CpuNeeds()).ok()) return absl::OkStatus();
+    return absl::InvalidArgumentError(
+        absl::StrCat(key, ": ", FormatByteSize(part), " leaves too little of the budget of ",
+                     FormatByteSize(whole), " that it is part of; lower it, or raise the budget"));
+  };
+  RETURN_IF_ERROR(keep("shared_memory.device_memory", keys.device_memory(), on_gpu,
+                       budgets.device_bytes, budgets.shared_device_bytes));
+  RETURN_IF_ERROR(keep("shared_memory.host_memory", keys.host_memory(), /*usable=*/true,
+                       budgets.host_bytes, budgets.shared_host_bytes));
   return budgets;
 }
 

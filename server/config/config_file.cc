@@ -62,6 +62,7 @@ void AnchorPaths(const std::filesystem::path& folder, v1::Config& config) {
   for (v1::Token& token : *config.mutable_auth()->mutable_tokens()) anchor(token.mutable_file());
   anchor(config.mutable_auth()->mutable_link_key_file());
   if (config.has_cache_folder()) anchor(config.mutable_cache_folder());
+  if (config.shared_memory().has_socket()) anchor(config.mutable_shared_memory()->mutable_socket());
   anchor(config.mutable_tls()->mutable_certificate_file());
   anchor(config.mutable_tls()->mutable_key_file());
   anchor(config.mutable_tls()->mutable_client_ca_file());

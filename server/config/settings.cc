@@ -1,5 +1,8 @@
 #include "server/config/settings.h"
 
+#include <absl/strings/escaping.h>
+#include <sys/un.h>
+
 #include <set>
 #include <utility>
 
@@ -96,6 +99,20 @@ absl::Status CheckFolders(const v1::Config& config) {
   return absl::OkStatus();
 }
 
+// Also makes it absolute, since clients have other working folders.
+absl::Status CheckSocketPath(std::string& path) {
+  std::error_code error;
+  path = std::filesystem::absolute(path, error);
+  if (!error && path.size() < sizeof(sockaddr_un::sun_path) &&
+      path.find('\0') == std::string::npos) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("shared_memory.socket: '", absl::CHexEscape(path),
+                   "' cannot name a socket; its whole path must be under ",
+                   sizeof(sockaddr_un::sun_path), " bytes"));
+}
+
 absl::Status ParseRemoteKeys(const v1::Config& config, Settings& settings) {
   const absl::StatusOr<uint64_t> bytes = ParseByteSize(config.remote().disk_cache());
   RETURN_IF_ERROR(Annotate(bytes.status(), "remote.disk_cache"));
@@ -159,9 +176,14 @@ absl::StatusOr<Settings> MakeSettings(v1::Config config) {
   RETURN_IF_ERROR(CheckNumbers(config));
   RETURN_IF_ERROR(CheckScenes(config));
   RETURN_IF_ERROR(CheckFolders(config));
+  if (!config.shared_memory().socket().empty()) {
+    RETURN_IF_ERROR(CheckSocketPath(*config.mutable_shared_memory()->mutable_socket()));
+  }
 
   Settings settings;
   ASSIGN_OR_RETURN(settings.budgets, ApplyBudgetKeys({}, config.budgets()));
+  ASSIGN_OR_RETURN(settings.budgets, ApplySharedKeys(settings.budgets, config.shared_memory(),
+                                                     config.backend() != v1::Config::CPU));
   RETURN_IF_ERROR(ParseRemoteKeys(config, settings));
   ASSIGN_OR_RETURN(settings.listen, ParseAddressKey("listen", config.listen()));
   if (!config.metrics().empty()) {

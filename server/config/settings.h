@@ -23,7 +23,7 @@ struct ConfigSource {
 
 struct Settings {
   v1::Config config;  // Every key that has a default is set, and every scene has a name.
-  Budgets budgets;
+  Budgets budgets;    // With `backend: AUTO`, as they would be on a GPU.
   uint64_t disk_cache_bytes = 0;
   std::vector<Url> scene_prefixes;
   Address listen;

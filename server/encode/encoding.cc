@@ -29,6 +29,12 @@ std::string RawBytes(ImageSpan image, int channels) {
   return bytes;
 }
 
+// Row `y` of `rect`, out of values that cover `whole`.
+template <typename T>
+std::span<const T> RowOf(std::span<const T> values, const Rect& whole, const Rect& rect, int y) {
+  return values.subspan(int64_t{y - whole.y} * whole.width + rect.x - whole.x, rect.width);
+}
+
 // Encodes bands of a tile image, on the device if it can and else from a copy.
 class TileEncoder {
  public:
@@ -98,6 +104,38 @@ class TileEncoder {
 
 }  // namespace
 
+PixelFormat FormatOf(Channel channel) {
+  switch (channel) {
+    case Channel::kColor:
+      return PixelFormat::kRgb8;
+    case Channel::kAlpha:
+      return PixelFormat::kGray8;
+    case Channel::kDepth:
+    case Channel::kRange:
+      return PixelFormat::kFloat32;
+    case Channel::kNormals:
+      return PixelFormat::kFloat32x3;
+    case Channel::kIds:
+      break;
+  }
+  return PixelFormat::kUint32;
+}
+
+size_t PixelBytes(PixelFormat format) {
+  switch (format) {
+    case PixelFormat::kRgb8:
+      return 3;
+    case PixelFormat::kGray8:
+      return 1;
+    case PixelFormat::kFloat32:
+    case PixelFormat::kUint32:
+      return 4;
+    case PixelFormat::kFloat32x3:
+      break;
+  }
+  return 12;
+}
+
 EncodedTile EncodeDistances(Channel channel, const Camera& camera, std::span<const float> depth,
                             const Rect& depth_rect, const Rect& rect) {
   const Lens<float> lens(camera);
@@ -106,8 +144,7 @@ EncodedTile EncodeDistances(Channel channel, const Camera& camera, std::span<con
   image.data.reserve(rect.area() * sizeof(float));
   std::vector<float> converted;
   for (int y = rect.y; y < rect.bottom(); ++y) {
-    std::span<const float> row = depth.subspan(
-        int64_t{y - depth_rect.y} * depth_rect.width + rect.x - depth_rect.x, rect.width);
+    std::span<const float> row = RowOf(depth, depth_rect, rect, y);
     if (!as_drawn) {
       converted.assign(row.begin(), row.end());
       for (int x = 0; x < rect.width; ++x) {
@@ -122,14 +159,26 @@ EncodedTile EncodeDistances(Channel channel, const Camera& camera, std::span<con
   return {channel, rect, std::move(image)};
 }
 
+EncodedTile EncodeIds(std::span<const uint32_t> ids, const Rect& ids_rect, const Rect& rect) {
+  EncodedImage image = {Encoding::kRaw, PixelFormat::kUint32, rect.width, rect.height};
+  image.data.reserve(rect.area() * sizeof(uint32_t));
+  for (int y = rect.y; y < rect.bottom(); ++y) {
+    const std::span<const uint32_t> row = RowOf(ids, ids_rect, rect, y);
+    image.data.append(reinterpret_cast<const char*>(row.data()), row.size_bytes());
+  }
+  return {Channel::kIds, rect, std::move(image)};
+}
+
 std::vector<EncodedTile> EncodeDepth(const FrameDepth& depth) {
   const Rect whole = {0, 0, depth.camera.width, depth.camera.height};
   const int rows = kMaxPayloadBytes / (sizeof(float) * whole.width);
   std::vector<EncodedTile> tiles;
   for (const Channel channel : depth.channels) {
     for (int top = 0; top < whole.height; top += rows) {
-      tiles.push_back(EncodeDistances(channel, depth.camera, depth.values, whole,
-                                      Intersect({0, top, whole.width, rows}, whole)));
+      const Rect strip = Intersect({0, top, whole.width, rows}, whole);
+      tiles.push_back(channel == Channel::kIds
+                          ? EncodeIds(depth.ids, whole, strip)
+                          : EncodeDistances(channel, depth.camera, depth.values, whole, strip));
     }
   }
   return tiles;

@@ -19,7 +19,7 @@ inline constexpr size_t kMaxPayloadBytes = 3584 * size_t{1024};
 inline constexpr int kDefaultJpegQuality = 85;
 
 enum class Encoding { kRaw, kPng, kJpeg, kH264 };
-enum class PixelFormat { kRgb8, kGray8, kFloat32, kFloat32x3 };
+enum class PixelFormat { kRgb8, kGray8, kFloat32, kFloat32x3, kUint32 };
 
 struct Codec {
   Encoding encoding = Encoding::kJpeg;
@@ -34,7 +34,11 @@ struct EncodedImage {
   std::string data;
 };
 
-enum class Channel { kColor, kAlpha, kDepth, kNormals, kRange };
+enum class Channel { kColor, kAlpha, kDepth, kNormals, kRange, kIds };
+
+PixelFormat FormatOf(Channel channel);
+// Of a raw pixel.
+size_t PixelBytes(PixelFormat format);
 
 // A rectangle of one channel.
 struct EncodedTile {
@@ -47,11 +51,15 @@ struct EncodedTile {
 EncodedTile EncodeDistances(Channel channel, const Camera& camera, std::span<const float> depth,
                             const Rect& depth_rect, const Rect& rect);
 
-// A live frame's depth, until a worker has made tiles of it.
+// The same for Picture::ids.
+EncodedTile EncodeIds(std::span<const uint32_t> ids, const Rect& ids_rect, const Rect& rect);
+
+// A live frame's depth and ids, until a worker has made tiles of them.
 struct FrameDepth {
   Camera camera;
   std::vector<Channel> channels;
   PixelVector<float> values;
+  PixelVector<uint32_t> ids = {};
 };
 
 // Each of its channels, in strips that each fit a message.

@@ -22,28 +22,19 @@ void Batch::OnWritten() {
 }
 
 Time Batch::ReadyAt(const Renderer& renderer) {
-  if (render_ != nullptr) {
-    return waiting_since_event_ == scheduler().renderer_events() ? kNever : kAtOnce;
-  }
+  if (render_.running()) return render_.ReadyAt();
   if (!AllStarted()) return RoomForBands(renderer) > 0 ? kAtOnce : kNever;
   const std::lock_guard lock(mutex_);
   return unwritten_.empty() ? kAtOnce : kNever;
 }
 
 absl::StatusOr<Job::Outcome> Batch::Run(Renderer& renderer) {
-  if (render_ == nullptr) {
+  if (!render_.running()) {
     if (AllStarted()) return Outcome::kFinished;
     RETURN_IF_ERROR(StartBands(renderer));
-    if (render_ == nullptr) return Outcome::kGoOn;
+    if (!render_.running()) return Outcome::kGoOn;
   }
-
-  // Read first, so that an event during the step is not missed.
-  waiting_since_event_ = scheduler().renderer_events();
-  ASSIGN_OR_RETURN(const ExactRender::Progress progress, render_->Step());
-  if (progress != ExactRender::Progress::kWaiting) waiting_since_event_.reset();
-  for (ExactPicture& picture : render_->TakePictures()) FinishBand(std::move(picture));
-  if (progress == ExactRender::Progress::kDone) render_.reset();
-  return progress == ExactRender::Progress::kDrawing ? Outcome::kDrawing : Outcome::kGoOn;
+  return render_.Run([this](ExactPicture picture) { FinishBand(std::move(picture)); });
 }
 
 uint64_t Batch::RoomForBands(const Renderer& renderer) {
@@ -80,12 +71,7 @@ absl::Status Batch::StartBands(Renderer& renderer) {
   }
   if (views.empty()) return absl::OkStatus();
   memory_.Take(taken);
-  const bool needs_depth =
-      output.Has(Channel::kDepth) || output.Has(Channel::kRange) || output.Has(Channel::kNormals);
-  ASSIGN_OR_RETURN(render_,
-                   renderer.StartExact(request_.scene->id, std::move(views),
-                                       needs_depth ? output.depth_mode : DepthMode::kNone));
-  return absl::OkStatus();
+  return render_.Start(renderer, request_.scene->id, std::move(views), output);
 }
 
 void Batch::FinishBand(ExactPicture picture) {
@@ -133,8 +119,9 @@ void Batch::Encode(const ExactBand& band, const Rect& rect, EncodedStrip strip) 
 }
 
 void Batch::Release() {
-  render_.reset();
+  render_.Stop();
   request_.scene.reset();
+  request_.placed = {};
   memory_.Close();
 }
 

@@ -12,6 +12,8 @@
 
 #include "server/exact/exact_band.h"
 #include "server/exact/result_budget.h"
+#include "server/exact/running_render.h"
+#include "server/scheduler/placed_scenes.h"
 #include "server/scheduler/scene_catalog.h"
 #include "server/scheduler/scheduler.h"
 
@@ -21,6 +23,7 @@ struct BatchRequest {
   std::shared_ptr<const Scene> scene;
   std::vector<ExactView> views;  // Valid, and each with the region to draw.
   ExactOutput output;
+  PlacedScenes placed = {};  // Those of the views' objects.
   // A 1080p view is one band.
   int64_t band_pixels = 1920 * int64_t{1088};
   size_t strip_bytes = kMaxPayloadBytes;
@@ -65,7 +68,7 @@ class Batch final : public Job, public std::enable_shared_from_this<Batch> {
 
   Time ReadyAt(const Renderer& renderer) override;
   absl::StatusOr<Outcome> Run(Renderer& renderer) override;
-  bool TaskDone() const override { return render_->task_done(); }
+  bool TaskDone() const override { return render_.TaskDone(); }
   void Release() override;
   void End(const absl::Status& status) override;
 
@@ -95,9 +98,8 @@ class Batch final : public Job, public std::enable_shared_from_this<Batch> {
   // The render thread's own.
   size_t next_view_ = 0;
   int next_row_ = 0;  // Within that view's region.
-  std::unique_ptr<ExactRender> render_;
+  RunningRender render_{scheduler()};
   std::deque<StartedBand> bands_;  // Those that it has yet to finish.
-  std::optional<uint64_t> waiting_since_event_;
   std::vector<float> depth_above_;
   ViewReport report_;
   Time asked_ = Clock::now();

@@ -21,23 +21,14 @@ Rect RowsOf(const Rect& rect, int top, int bottom) {
 
 // The most that a pixel can take; JPEG at quality 100 makes noise larger than it was.
 size_t WorstPixelBytes(Channel channel, Encoding encoding) {
-  switch (channel) {
-    case Channel::kColor:
-      return encoding == Encoding::kJpeg ? 5 : 3;
-    case Channel::kAlpha:
-      return 1;
-    case Channel::kDepth:
-    case Channel::kRange:
-      return sizeof(float);
-    case Channel::kNormals:
-      break;
-  }
-  return 3 * sizeof(float);
+  if (channel == Channel::kColor && encoding == Encoding::kJpeg) return 5;
+  return PixelBytes(FormatOf(channel));
 }
 
 // A pixel is held as it was drawn, as it was encoded, and as its message was serialized.
 uint64_t BytesPerPixel(const ExactOutput& output) {
   uint64_t bytes = sizeof(uint32_t) + sizeof(float);
+  if (output.Has(Channel::kIds)) bytes += sizeof(uint32_t);
   for (const Channel channel : output.channels) {
     bytes += 2 * WorstPixelBytes(channel, output.color.encoding);
   }
@@ -132,6 +123,8 @@ absl::StatusOr<std::vector<EncodedTile>> ExactBand::Encode(const Rect& strip,
       tiles.push_back({channel, strip, std::move(image)});
     } else if (channel == Channel::kNormals) {
       tiles.push_back(NormalsTile(*this, strip));
+    } else if (channel == Channel::kIds) {
+      tiles.push_back(EncodeIds(picture.ids, drawn, strip));
     } else {
       tiles.push_back(EncodeDistances(channel, camera, picture.depth, drawn, strip));
     }

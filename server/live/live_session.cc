@@ -32,15 +32,7 @@ LiveSession::LiveSession(Scheduler& scheduler, const SceneCatalog& catalog,
 void LiveSession::Configure(std::shared_ptr<const Scene> scene, const LiveSettings& settings) {
   {
     const std::lock_guard lock(mutex_);
-    if (scene != scene_ || settings.encoding != settings_.encoding ||
-        settings.final_encoding != settings_.final_encoding || settings.video != settings_.video ||
-        settings.still_tau != settings_.still_tau || settings.distances != settings_.distances ||
-        settings.depth != settings_.depth) {
-      stage_ = Stage::kNewPose;
-      reached_own_tau_ = false;
-      resend_all_ = true;
-      asked_ = Clock::now();
-    }
+    if (scene != scene_ || !settings.SendsSame(settings_)) StartOver();
     scene_ = std::move(scene);
     settings_ = settings;
     window_.SetCap(settings.max_bytes_per_second, Clock::now());
@@ -48,7 +40,8 @@ void LiveSession::Configure(std::shared_ptr<const Scene> scene, const LiveSettin
   scheduler().Wake();
 }
 
-void LiveSession::SetPose(const View& view, uint64_t pose_number, int64_t most_pixels) {
+void LiveSession::SetPose(const View& view, uint64_t pose_number, int64_t most_pixels,
+                          PlacedScenes placed) {
   {
     const std::lock_guard lock(mutex_);
     asked_ = Clock::now();
@@ -57,6 +50,7 @@ void LiveSession::SetPose(const View& view, uint64_t pose_number, int64_t most_p
       reached_own_tau_ = false;
     }
     view_ = view;
+    placed_ = std::move(placed);
     pose_number_ = pose_number;
     most_pixels_ = most_pixels;
     stage_ = Stage::kNewPose;
@@ -103,7 +97,7 @@ Time LiveSession::StillAt() const {
 
 Time LiveSession::ReadyAt(const Renderer& renderer) {
   const std::lock_guard lock(mutex_);
-  if (Finished() || (scene_ != nullptr && scene_->retired)) return kAtOnce;
+  if (Finished() || (scene_ != nullptr && scene_->retired) || placed_.retired()) return kAtOnce;
   return NextFrameAt(renderer);
 }
 
@@ -136,7 +130,7 @@ absl::StatusOr<Job::Outcome> LiveSession::StartFrame(Renderer& renderer) {
   std::unique_lock lock(mutex_);
   if (Finished()) return Outcome::kFinished;
   if (scene_ == nullptr) return Outcome::kGoOn;
-  if (scene_->retired) RETURN_IF_ERROR(FollowScene());
+  if (scene_->retired || placed_.retired()) RETURN_IF_ERROR(FollowScenes());
   if (scene_ != live_scene_) {
     live_ = renderer.OpenLive(scene_->id);
     live_scene_ = scene_;
@@ -162,9 +156,10 @@ absl::StatusOr<Job::Outcome> LiveSession::StartFrame(Renderer& renderer) {
         "there is no room to record video of this size: see budgets.video_streams and "
         "budgets.live_pixels. It can have up to 4096x2304 pixels");
   }
-  RETURN_IF_ERROR(
-      live_->Start(drawing_->view,
-                   {.tiles = drawing_->tiles, .video = drawing_->video, .depth = drawing_->depth}));
+  LiveOptions options = {.tiles = drawing_->tiles, .video = drawing_->video};
+  options.depth = drawing_->depth;
+  options.ids = options.depth != DepthMode::kNone && drawing_->settings.has_ids();
+  RETURN_IF_ERROR(live_->Start(drawing_->view, options));
   return Outcome::kDrawing;
 }
 
@@ -184,17 +179,22 @@ absl::StatusOr<Job::Outcome> LiveSession::ContinueFrame(Renderer& renderer) {
   return Outcome::kGoOn;
 }
 
-absl::Status LiveSession::FollowScene() {
-  ASSIGN_OR_RETURN(scene_, catalog_.Find(scene_->name));
+void LiveSession::StartOver() {
   stage_ = Stage::kNewPose;
   reached_own_tau_ = false;
   resend_all_ = true;
   asked_ = Clock::now();
-  return absl::OkStatus();
+}
+
+absl::Status LiveSession::FollowScenes() {
+  StartOver();
+  ASSIGN_OR_RETURN(scene_, catalog_.Find(scene_->name));
+  return view_ ? placed_.Follow(catalog_, view_->objects) : absl::OkStatus();
 }
 
 LiveSession::Choice LiveSession::Choose(const Renderer& renderer) {
-  Choice choice = {.settings = settings_, .view = *view_, .pose_number = pose_number_};
+  Choice choice = {
+      .settings = settings_, .view = *view_, .placed = placed_, .pose_number = pose_number_};
   choice.asked_pixels = SampleGrid(*view_).area();
   choice.asked_tau = view_->tau;
   if (reached_own_tau_) choice.view.tau = std::min(view_->tau, settings_.still_tau);
@@ -345,8 +345,8 @@ void LiveSession::Deliver(const Choice& choice, LiveFrame frame, const Budgets& 
       .draw_ms = frame.draw_ms,
       .passes = frame.passes};
   if (choice.depth != DepthMode::kNone) {
-    encoded.depth = std::make_shared<FrameDepth>(
-        FrameDepth{camera, choice.settings.distances, std::move(frame.depth)});
+    encoded.depth = std::make_shared<FrameDepth>(FrameDepth{
+        camera, choice.settings.raw_channels, std::move(frame.depth), std::move(frame.ids)});
   }
 
   if (in_bands) {
@@ -420,14 +420,14 @@ void LiveSession::Send(EncodedFrame frame, bool moving, const Encoder& encode) {
     return sink->End(
         absl::UnavailableError(absl::StrCat("cannot encode a frame: ", parts.status().message())));
   }
-  if (frame.depth != nullptr) frame.distances = EncodeDepth(*std::exchange(frame.depth, nullptr));
+  if (frame.depth != nullptr) frame.raw_tiles = EncodeDepth(*std::exchange(frame.depth, nullptr));
   const Time now = Clock::now();
   frame.parts = *std::move(parts);
   frame.encode_ms += Milliseconds(now - began);
 
   size_t bytes = 0;
   for (const FramePart& part : frame.parts) bytes += part.image.data.size();
-  for (const EncodedTile& tile : frame.distances) bytes += tile.image.data.size();
+  for (const EncodedTile& tile : frame.raw_tiles) bytes += tile.image.data.size();
   std::unique_lock lock(mutex_);
   const Time guessed = window_.NextFrameAt();
   window_.OnSent(frame.number, bytes, now);
@@ -444,8 +444,10 @@ void LiveSession::Release() {
   still_.reset();
   live_.reset();
   live_scene_.reset();
+  drawing_.reset();
   const std::lock_guard lock(mutex_);
   scene_.reset();
+  placed_ = {};
 }
 
 void LiveSession::End(const absl::Status& status) {

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -13,6 +14,7 @@
 #include "server/live/quality_control.h"
 #include "server/live/send_window.h"
 #include "server/live/still_picture.h"
+#include "server/scheduler/placed_scenes.h"
 #include "server/scheduler/scene_catalog.h"
 #include "server/scheduler/scheduler.h"
 
@@ -33,10 +35,17 @@ struct LiveSettings {
   double recorded_frame_bytes = 0;
   // A still view that has reached its own tau goes on to this one, if it is finer.
   float still_tau = kInfinity;
-  std::vector<Channel> distances;      // Depth or range, which go with each frame.
+  std::vector<Channel> raw_channels;   // Depth, range or ids, which go with each frame.
   DepthMode depth = DepthMode::kNone;  // Of those.
 
   bool recording() const { return recorded_frame_bytes > 0; }
+  bool has_ids() const { return std::ranges::count(raw_channels, Channel::kIds) > 0; }
+  // Whether a picture that was sent under `other` will do.
+  bool SendsSame(const LiveSettings& other) const {
+    return encoding == other.encoding && final_encoding == other.final_encoding &&
+           video == other.video && still_tau == other.still_tau &&
+           raw_channels == other.raw_channels && depth == other.depth;
+  }
 
   bool operator==(const LiveSettings&) const = default;
 };
@@ -46,7 +55,7 @@ struct EncodedFrame {
   int width = 0, height = 0, samples = 1;
   std::vector<FramePart> parts;
   std::shared_ptr<const FrameDepth> depth;
-  std::vector<EncodedTile> distances;  // Each fits a message.
+  std::vector<EncodedTile> raw_tiles;  // Each fits a message.
 
   bool converged = false;
   bool reduced = false;  // It is smaller than its view.
@@ -77,9 +86,10 @@ class LiveSession final : public Job, public std::enable_shared_from_this<LiveSe
 
   // Comes before the first pose.
   void Configure(std::shared_ptr<const Scene> scene, const LiveSettings& settings);
-  // `view` has passed ValidateView.
+  // `view` has passed ValidateView, and its objects are bound to `placed`.
   // A view of over `most_pixels` samples is drawn smaller.
-  void SetPose(const View& view, uint64_t pose_number, int64_t most_pixels = INT64_MAX);
+  void SetPose(const View& view, uint64_t pose_number, int64_t most_pixels = INT64_MAX,
+               PlacedScenes placed = {});
   void Acknowledge(uint64_t frame_number);
   void RequestKeyFrame();
   // No more poses or acknowledgements will come. It ends once the last pose has converged.
@@ -107,7 +117,8 @@ class LiveSession final : public Job, public std::enable_shared_from_this<LiveSe
   // One frame's decisions, made under the lock and carried out without it.
   struct Choice {
     LiveSettings settings;
-    View view;  // At the size and the tau to draw.
+    View view;            // At the size and the tau to draw.
+    PlacedScenes placed;  // A new pose may come while these are drawn.
     float asked_tau = 0;
     int64_t asked_pixels = 0;  // In samples.
     uint64_t pose_number = 0;
@@ -129,10 +140,11 @@ class LiveSession final : public Job, public std::enable_shared_from_this<LiveSe
 
   using Encoder = std::function<absl::StatusOr<std::vector<FramePart>>()>;
 
-  // These seven need the lock.
+  // These eight need the lock.
   bool Finished() const;
   Time StillAt() const;
-  absl::Status FollowScene();
+  void StartOver();
+  absl::Status FollowScenes();
   Time NextFrameAt(const Renderer& renderer);
   Choice Choose(const Renderer& renderer);
   bool WantsVideo(const Choice& choice);
@@ -158,6 +170,7 @@ class LiveSession final : public Job, public std::enable_shared_from_this<LiveSe
   std::shared_ptr<const Scene> scene_;
   LiveSettings settings_;
   std::optional<View> view_;
+  PlacedScenes placed_;  // Those of its objects.
   uint64_t pose_number_ = 0;
   int64_t most_pixels_ = 0;
   Time asked_;

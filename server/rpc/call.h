@@ -11,6 +11,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -62,10 +63,9 @@ class Call : public Reactor, public OpenCall {
   void EndIfBarred(const Settings& settings) override {
     const absl::StatusOr<Rights> rights = Authenticate(settings);
     if (!rights.ok()) return End(rights.status());
-    std::unique_lock lock(mutex_);
-    const std::string scene = scene_;
-    lock.unlock();
-    if (!scene.empty() && !rights->MaySee(scene)) End(NoSuchScene(scene));
+    for (const std::string& scene : ScenesInUse()) {
+      if (!rights->MaySee(scene)) return End(NoSuchScene(scene));
+    }
   }
 
   void OnCancel() override { End(absl::CancelledError("the client went away or ran out of time")); }
@@ -82,6 +82,14 @@ class Call : public Reactor, public OpenCall {
     return settings.authenticator.Check(credentials_);
   }
 
+  // Those that its caller must be allowed to see: by default, what the next two were last given.
+  virtual std::vector<std::string> ScenesInUse() {
+    const std::lock_guard lock(mutex_);
+    std::vector<std::string> names(placed_.begin(), placed_.end());
+    if (!scene_.empty()) names.insert(names.begin(), scene_);
+    return names;
+  }
+
   // Calls `then` with the scene that the call is about from now on. If the scene has to be opened,
   // that is later and on another thread, unless the call has ended, and an error then ends it.
   absl::Status UseScene(const Rights& rights, const std::string& name,
@@ -95,17 +103,59 @@ class Call : public Reactor, public OpenCall {
       return then(*std::move(scene));
     };
     if (auto scene = serving_.library.TryResolve(name, VisibleTo(rights))) return use(*scene);
-    serving_.library.Post(Library::Work::kOpen, [this, weak = self_, rights, name, use] {
-      const std::shared_ptr<OpenCall> self = weak.lock();
-      if (self == nullptr) return;
-      const absl::Status status = use(serving_.library.Resolve(name, VisibleTo(rights)));
-      if (!status.ok()) End(status);
+    PostToLibrary([this, rights, name, use] {
+      return use(serving_.library.Resolve(name, VisibleTo(rights)));
     });
     return absl::OkStatus();
   }
 
+  // The same for the scenes that its objects place from now on.
+  absl::Status PlaceScenes(const Rights& rights, const std::set<std::string>& names,
+                           std::function<absl::Status(PlacedScenes)> then) {
+    {
+      const std::lock_guard lock(mutex_);
+      placed_ = names;
+    }
+    PlacedScenes placed;
+    std::vector<std::string> closed;
+    for (const std::string& name : names) {
+      if (auto scene = serving_.library.TryResolve(name, VisibleTo(rights))) {
+        RETURN_IF_ERROR(scene->status());
+        placed.Add(**scene);
+      } else {
+        closed.push_back(name);
+      }
+    }
+    if (closed.empty()) return then(std::move(placed));
+    PostToLibrary([this, rights, placed, closed, then = std::move(then)]() mutable {
+      for (const std::string& name : closed) {
+        if (ended()) return absl::OkStatus();
+        ASSIGN_OR_RETURN(auto scene, serving_.library.Resolve(name, VisibleTo(rights)));
+        placed.Add(std::move(scene));
+      }
+      return then(std::move(placed));
+    });
+    return absl::OkStatus();
+  }
+
+  // Both of those for a RenderRequest or a PickRequest, which `then` gets as a batch.
+  template <typename Request>
+  absl::Status PrepareBatch(const std::shared_ptr<const Request>& request, const Rights& rights,
+                            const std::shared_ptr<const Settings>& settings,
+                            const std::function<absl::Status(BatchRequest)>& then) {
+    ASSIGN_OR_RETURN(const std::set<std::string> names,
+                     CheckBatch(*request, rights, settings->config));
+    return UseScene(rights, request->scene(), [=, this](const std::shared_ptr<const Scene>& scene) {
+      return PlaceScenes(rights, names, [=](PlacedScenes placed) {
+        ASSIGN_OR_RETURN(BatchRequest batch,
+                         ParseBatch(*request, scene, std::move(placed), settings->config));
+        return then(std::move(batch));
+      });
+    });
+  }
+
   // Counts the call against `limit`.
-  absl::Status Open(Job::Kind kind, uint32_t limit) {
+  absl::Status Open(CallKind kind, uint32_t limit) {
     return serving_.calls.Add(kind, limit, held_by_grpc_);
   }
 
@@ -138,9 +188,24 @@ class Call : public Reactor, public OpenCall {
   Time awaited_since_ = kNever;  // Of a message that the client owes.
 
  private:
+  bool ended() {
+    const std::lock_guard lock(mutex_);
+    return ending_.has_value();
+  }
+
+  // Runs `work` on a thread that may wait, unless the call is gone by then. An error ends the call.
+  void PostToLibrary(std::function<absl::Status()> work) {
+    serving_.library.Post(Library::Work::kOpen, [weak = self_, work = std::move(work)] {
+      const std::shared_ptr<OpenCall> self = weak.lock();
+      if (self == nullptr) return;
+      if (const absl::Status status = work(); !status.ok()) self->End(status);
+    });
+  }
+
   const char* const method_;
   const Credentials credentials_;
-  std::string scene_;  // Under the lock.
+  std::string scene_;  // Under the lock, as is the next.
+  std::set<std::string> placed_;
   std::shared_ptr<OpenCall> held_by_grpc_;
   std::weak_ptr<OpenCall> self_;
   std::shared_ptr<Job> job_;
@@ -184,6 +249,7 @@ class StreamingCall : public Call<Reactor> {
     if (!this->writing()) WriteNext(std::move(lock));
   }
 
+  // Called under the lock.
   virtual void OnGroupWritten() = 0;
 
  private:

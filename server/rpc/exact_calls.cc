@@ -3,28 +3,13 @@
 #include "core/home/empty_view.h"
 #include "server/rpc/call.h"
 #include "server/rpc/replies.h"
-#include "server/rpc/requests.h"
+#include "server/rpc/request_size.h"
 #include "server/rpc/services.h"
 
 namespace splatd {
 namespace {
 
 using RenderReactor = grpc::ServerWriteReactor<grpc::ByteBuffer>;
-
-// What a view with every field set takes, but for a lidar's beams; and room for the rest of the
-// request, or for a few lidars.
-constexpr size_t kMaxViewBytes = 520, kMaxOtherBytes = 4096;
-
-absl::StatusOr<v1::RenderRequest> ReadRenderRequest(const grpc::ByteBuffer& bytes,
-                                                    const v1::Limits& limits) {
-  // Parsed, a request of many empty views would take fifty times its size.
-  if (bytes.Length() > limits.batch_views() * kMaxViewBytes + kMaxOtherBytes) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "the request has ", bytes.Length(),
-        " bytes, too many for this daemon's limits.batch_views of ", limits.batch_views()));
-  }
-  return FromWire<v1::RenderRequest>(bytes);
-}
 
 class RenderCall final : public StreamingCall<RenderReactor>, public BatchSink {
  public:
@@ -33,25 +18,20 @@ class RenderCall final : public StreamingCall<RenderReactor>, public BatchSink {
 
   absl::Status Begin(const std::shared_ptr<RenderCall>& self, const grpc::ByteBuffer* bytes) {
     const std::shared_ptr<const Settings> settings = serving_.control.settings();
-    const v1::Config& config = settings->config;
+    const v1::Limits& limits = settings->config.limits();
     ASSIGN_OR_RETURN(const Rights rights, Authenticate(*settings));
-    ASSIGN_OR_RETURN(v1::RenderRequest request, ReadRenderRequest(*bytes, config.limits()));
-    for (const v1::View& view : request.views()) RETURN_IF_ERROR(CheckDisplay(view, rights));
-    RETURN_IF_ERROR(Open(Job::Kind::kBatch, config.limits().batches()));
-    const auto kept = std::make_shared<const v1::RenderRequest>(std::move(request));
-    return UseScene(rights, kept->scene(),
-                    [this, sink = std::weak_ptr(self), settings,
-                     kept](const std::shared_ptr<const Scene>& scene) {
-                      ASSIGN_OR_RETURN(BatchRequest batch,
-                                       ParseBatch(*kept, scene, settings->config));
-                      render_settings_ = SettingsReply(*scene, *serving_.scheduler);
-                      views_ = batch.views;
-                      bulk_ = scene->info.bulk;
-                      batch_ = std::make_shared<Batch>(*serving_.scheduler, serving_.results,
-                                                       std::move(batch), sink);
-                      Schedule(batch_);
-                      return absl::OkStatus();
-                    });
+    ASSIGN_OR_RETURN(const auto request, ReadRequest<v1::RenderRequest>(*bytes, limits));
+    RETURN_IF_ERROR(Open(CallKind::kBatch, limits.batches()));
+    return PrepareBatch(
+        request, rights, settings, [this, sink = std::weak_ptr(self)](BatchRequest batch) {
+          render_settings_ = SettingsReply(*batch.scene, batch.placed, *serving_.scheduler);
+          views_ = batch.views;
+          bulk_ = batch.scene->info.bulk;
+          batch_ = std::make_shared<Batch>(*serving_.scheduler, serving_.results, std::move(batch),
+                                           sink);
+          Schedule(batch_);
+          return absl::OkStatus();
+        });
   }
 
   void Send(EncodedStrip strip) override {
@@ -82,38 +62,37 @@ class PickCall final : public Call<grpc::ServerUnaryReactor>, public BatchSink {
   PickCall(Serving& serving, grpc::CallbackServerContext* context)
       : Call("Pick", serving, context) {}
 
-  absl::Status Begin(const std::shared_ptr<PickCall>& self, const v1::PickRequest* request,
-                     v1::PickResponse* response) {
+  absl::Status Begin(const std::shared_ptr<PickCall>& self, const grpc::ByteBuffer* bytes,
+                     grpc::ByteBuffer* response) {
     const std::shared_ptr<const Settings> settings = serving_.control.settings();
+    const v1::Limits& limits = settings->config.limits();
     ASSIGN_OR_RETURN(const Rights rights, Authenticate(*settings));
-    const v1::PickRequest kept = *request;  // Once the call is open, others may finish it.
-    RETURN_IF_ERROR(Open(Job::Kind::kBatch, settings->config.limits().batches()));
+    ASSIGN_OR_RETURN(const auto request, ReadRequest<v1::PickRequest>(*bytes, limits));
+    RETURN_IF_ERROR(Open(CallKind::kBatch, limits.batches()));
     response_ = response;
-    return UseScene(rights, kept.scene(),
-                    [this, sink = std::weak_ptr(self), settings,
-                     kept](const std::shared_ptr<const Scene>& scene) {
-                      ASSIGN_OR_RETURN(BatchRequest batch,
-                                       ParseBatch(kept, scene, settings->config));
-                      camera_ = batch.views.front().view.camera;
-                      Schedule(std::make_shared<Batch>(*serving_.scheduler, serving_.results,
-                                                       std::move(batch), sink));
-                      return absl::OkStatus();
-                    });
+    return PrepareBatch(request, rights, settings,
+                        [this, sink = std::weak_ptr(self)](BatchRequest batch) {
+                          camera_ = batch.views.front().view.camera;
+                          Schedule(std::make_shared<Batch>(*serving_.scheduler, serving_.results,
+                                                           std::move(batch), sink));
+                          return absl::OkStatus();
+                        });
   }
 
   void Send(EncodedStrip strip) override {
+    const absl::StatusOr<grpc::ByteBuffer> reply = ToWire(PickReply(strip, camera_));
     {
       const std::lock_guard lock(mutex_);
-      if (!ending_) *response_ = PickReply(strip, camera_);
+      if (!ending_ && reply.ok()) *response_ = *reply;
     }
-    End(absl::OkStatus());
+    End(reply.status());
   }
 
   void End(const absl::Status& status) override { Call::End(status); }
 
  private:
   Camera camera_;
-  v1::PickResponse* response_ = nullptr;  // Valid until it is finished.
+  grpc::ByteBuffer* response_ = nullptr;  // Valid until it is finished.
 };
 
 }  // namespace
@@ -124,7 +103,7 @@ RenderReactor* StartRender(Serving& serving, grpc::CallbackServerContext* contex
 }
 
 grpc::ServerUnaryReactor* StartPick(Serving& serving, grpc::CallbackServerContext* context,
-                                    const v1::PickRequest* request, v1::PickResponse* response) {
+                                    const grpc::ByteBuffer* request, grpc::ByteBuffer* response) {
   return PickCall::Start<PickCall>(serving, context, request, response);
 }
 

@@ -9,7 +9,7 @@
 #include "core/math/lens.h"
 #include "proto/convert.h"
 #include "server/config/budget_keys.h"
-#include "server/rpc/requests.h"
+#include "server/rpc/request_views.h"
 
 namespace splatd {
 namespace {
@@ -20,8 +20,8 @@ constexpr To Specified(From value) {
   return static_cast<To>(static_cast<int>(value) + 1);
 }
 static_assert(Specified<v1::Encoding>(Encoding::kH264) == v1::ENCODING_H264 &&
-              Specified<v1::PixelFormat>(PixelFormat::kFloat32x3) == v1::PIXEL_FORMAT_FLOAT32X3 &&
-              Specified<v1::Channel>(Channel::kRange) == v1::CHANNEL_RANGE);
+              Specified<v1::PixelFormat>(PixelFormat::kUint32) == v1::PIXEL_FORMAT_UINT32 &&
+              Specified<v1::Channel>(Channel::kIds) == v1::CHANNEL_IDS);
 
 void SetImage(EncodedImage image, v1::Image* out) {
   out->set_encoding(Specified<v1::Encoding>(image.encoding));
@@ -53,15 +53,22 @@ void SetTiming(const Report& report, v1::Timing* out) {
   SetPasses(report.passes, out->mutable_passes());
 }
 
+void SetTier(uint64_t used, uint64_t budget, v1::MemoryTier* out) {
+  out->set_used_bytes(used);
+  out->set_budget_bytes(budget);
+}
+
+void SetShared(const SchedulerStats& stats, uint32_t rings, v1::SharedStats* out) {
+  out->set_rings(rings);
+  SetTier(stats.renderer.shared.device, stats.budgets.shared_device_bytes, out->mutable_device());
+  SetTier(stats.renderer.shared.host, stats.budgets.shared_host_bytes, out->mutable_host());
+}
+
 void SetMemory(const SchedulerStats& stats, v1::MemoryUse* out) {
-  const auto set = [](uint64_t used, uint64_t budget, v1::MemoryTier* tier) {
-    tier->set_used_bytes(used);
-    tier->set_budget_bytes(budget);
-  };
   const ResidencyStats& residency = stats.renderer.residency;
-  set(stats.renderer.device_bytes, stats.budgets.device_bytes, out->mutable_device());
-  set(residency.arena_used_bytes, residency.arena_bytes, out->mutable_arena());
-  set(residency.host_used_bytes, residency.host_cache_bytes, out->mutable_host());
+  SetTier(stats.renderer.device_bytes, stats.budgets.device_bytes, out->mutable_device());
+  SetTier(residency.arena_used_bytes, residency.arena_bytes, out->mutable_arena());
+  SetTier(residency.host_used_bytes, residency.host_cache_bytes, out->mutable_host());
 }
 
 void SetPages(const ResidencyStats& stats, v1::PageStats* out) {
@@ -89,8 +96,7 @@ void SetRemote(const RemoteStats& stats, v1::RemoteStats* out) {
   out->set_request_seconds(http.request_seconds);
   out->set_open_requests(http.open);
   out->set_busy_seconds(http.busy_seconds);
-  out->mutable_disk_cache()->set_used_bytes(disk.used);
-  out->mutable_disk_cache()->set_budget_bytes(disk.capacity);
+  SetTier(disk.used, disk.capacity, out->mutable_disk_cache());
   out->set_disk_hits(disk.hits);
   out->set_disk_misses(disk.misses);
   out->set_disk_writes(disk.writes);
@@ -104,6 +110,15 @@ void SetLibrary(const LibraryStats& stats, v1::LibraryStats* out) {
   out->set_closed(stats.closed);
   out->set_open_failures(stats.open_failures);
   out->set_scan_failures(stats.scan_failures);
+}
+
+// The first raw pixel of a channel, or 0 if the strip lacks that channel.
+template <typename T>
+T PixelOf(const EncodedStrip& strip, Channel channel) {
+  T value = 0;
+  const auto tile = std::ranges::find(strip.tiles, channel, &EncodedTile::channel);
+  if (tile != strip.tiles.end()) std::memcpy(&value, tile->image.data.data(), sizeof value);
+  return value;
 }
 
 double Saturation(const v1::GetStatsResponse& stats, const v1::Limits& limits) {
@@ -162,8 +177,9 @@ v1::GetStatsResponse StatsReply(const Serving& serving) {
   SetRemote(serving.remote.stats(), out.mutable_remote());
   SetLibrary(serving.library.stats(), out.mutable_library());
   out.set_scenes(serving.catalog.size());
-  out.set_sessions(serving.calls.Count(Job::Kind::kLive));
-  out.set_batches(serving.calls.Count(Job::Kind::kBatch));
+  out.set_sessions(serving.calls.Count(CallKind::kSession));
+  SetShared(stats, serving.calls.Count(CallKind::kRing), out.mutable_shared());
+  out.set_batches(serving.calls.Count(CallKind::kBatch) + out.shared().rings());
   out.set_megapixels_per_second(serving.admission.PixelsPerSecond(now) / 1e6);
   out.set_utilization(stats.utilization);
   out.set_saturation(Saturation(out, serving.control.settings()->config.limits()));
@@ -183,10 +199,13 @@ v1::BudgetsResponse BudgetsReply(const SchedulerStats& stats) {
   plan.set_host_cache_bytes(stats.plan.host_cache_bytes);
   plan.set_live_splats(stats.plan.live.splats);
   plan.set_live_pixels(stats.plan.live.pixels);
+  plan.set_shared_device_bytes(stats.plan.shared_device_bytes);
+  plan.set_shared_host_bytes(stats.plan.shared_host_bytes);
   return out;
 }
 
-v1::RenderSettings SettingsReply(const Scene& scene, const Scheduler& scheduler) {
+v1::RenderSettings SettingsReply(const Scene& scene, const PlacedScenes& placed,
+                                 const Scheduler& scheduler) {
   const std::string& device = scheduler.device_name();
   v1::RenderSettings out;
   out.set_content_hash(scene.info.ContentHash());
@@ -194,6 +213,7 @@ v1::RenderSettings SettingsReply(const Scene& scene, const Scheduler& scheduler)
   out.set_backend(device.substr(0, device.find(' ')));
   out.set_precision(NameOf(scene.format.precision));
   out.set_sh_degree(scene.format.sh_degree);
+  out.set_objects_hash(placed.Hash());
   return out;
 }
 
@@ -213,24 +233,53 @@ v1::RenderResponse StripReply(EncodedStrip strip, const v1::RenderSettings& sett
 }
 
 v1::PickResponse PickReply(const EncodedStrip& strip, const Camera& camera) {
-  float depth = 0, range = 0;
-  std::memcpy(&depth, strip.tiles[0].image.data.data(), sizeof(depth));
-  std::memcpy(&range, strip.tiles[2].image.data.data(), sizeof(range));
+  const auto range = PixelOf<float>(strip, Channel::kRange);
   v1::PickResponse out;
-  out.set_alpha(static_cast<uint8_t>(strip.tiles[1].image.data[0]) / 255.0f);
+  out.set_alpha(PixelOf<uint8_t>(strip, Channel::kAlpha) / 255.0f);
+  out.set_id(PixelOf<uint32_t>(strip, Channel::kIds));
   if (range <= 0) return out;
 
   out.set_hit(true);
-  out.set_depth(depth);
+  out.set_depth(PixelOf<float>(strip, Channel::kDepth));
   out.set_range(range);
   *out.mutable_point() =
       ToProto(SceneRays(camera).AtRange(strip.region.x + 0.5, strip.region.y + 0.5, range));
   return out;
 }
 
+v1::SharedResponse RingReply(const OpenedRing& ring) {
+  v1::SharedResponse response;
+  v1::Ring& out = *response.mutable_ring();
+  out.set_socket(ring.socket);
+  out.set_ticket(ring.ticket);
+  out.set_bytes(ring.bytes);
+  out.set_gpu_uuid(ring.gpu_uuid);
+  return response;
+}
+
+v1::SharedResponse SlotReply(const FilledSlot& filled, const Scheduler& scheduler) {
+  v1::SharedResponse response;
+  v1::SharedBatch& out = *response.mutable_batch();
+  out.set_slot(filled.slot);
+  out.set_views(filled.splats_in_view.size());
+  out.set_width(filled.layout.width);
+  out.set_height(filled.layout.height);
+  for (const auto& [channel, offset] : filled.layout.tensors) {
+    v1::Tensor& tensor = *out.add_tensors();
+    tensor.set_channel(Specified<v1::Channel>(channel));
+    tensor.set_format(Specified<v1::PixelFormat>(FormatOf(channel)));
+    tensor.set_offset(filled.offset + offset);
+  }
+  out.mutable_splats_in_view()->Assign(filled.splats_in_view.begin(), filled.splats_in_view.end());
+  *out.mutable_settings() = SettingsReply(*filled.scene, filled.placed, scheduler);
+  out.mutable_settings()->set_tau(filled.report.tau);
+  SetTiming(filled.report, out.mutable_timing());
+  return response;
+}
+
 std::vector<v1::WatchResponse> FrameReplies(EncodedFrame frame, const SchedulerStats& stats) {
   std::vector<v1::WatchResponse> messages(
-      std::max<size_t>(1, frame.parts.size() + frame.distances.size()));
+      std::max<size_t>(1, frame.parts.size() + frame.raw_tiles.size()));
   for (v1::WatchResponse& out : messages) {
     out.set_frame_number(frame.number);
     out.set_pose_number(frame.pose_number);
@@ -249,8 +298,8 @@ std::vector<v1::WatchResponse> FrameReplies(EncodedFrame frame, const SchedulerS
       out.set_count(run.count);
     }
   }
-  for (size_t i = 0; i < frame.distances.size(); ++i) {
-    SetTile(std::move(frame.distances[i]), messages[frame.parts.size() + i].add_tiles());
+  for (size_t i = 0; i < frame.raw_tiles.size(); ++i) {
+    SetTile(std::move(frame.raw_tiles[i]), messages[frame.parts.size() + i].add_tiles());
   }
 
   v1::FrameReport& report = *messages.back().mutable_report();

@@ -8,11 +8,15 @@
 
 #include "proto/convert.h"
 #include "server/config/scene_keys.h"
+#include "server/rpc/request_limits.h"
+#include "server/rpc/request_views.h"
 
 namespace splatd {
 namespace {
 
 constexpr uint64_t kMinBitsPerSecond = 10'000;
+// More than any machine has, and little enough that a ring's size cannot overflow.
+constexpr uint64_t kMaxSlotBytes = uint64_t{1} << 48;
 
 absl::Status NotKnown(const char* field, int value) {
   return absl::InvalidArgumentError(absl::StrCat(field, " ", value, " is not known"));
@@ -53,7 +57,7 @@ absl::StatusOr<DepthMode> ParseDepthMode(v1::DepthMode mode) {
 // Each once, in the order of its first mention.
 absl::StatusOr<std::vector<Channel>> ParseChannels(
     const google::protobuf::RepeatedField<int>& numbers) {
-  static_assert(static_cast<int>(Channel::kRange) == v1::CHANNEL_RANGE - v1::CHANNEL_COLOR);
+  static_assert(static_cast<int>(Channel::kIds) == v1::CHANNEL_IDS - v1::CHANNEL_COLOR);
   std::vector<Channel> channels;
   for (const int number : numbers) {
     if (number == v1::CHANNEL_UNSPECIFIED || !v1::Channel_IsValid(number)) {
@@ -66,15 +70,15 @@ absl::StatusOr<std::vector<Channel>> ParseChannels(
 }
 
 absl::Status ParseLiveDepth(const v1::WatchOptions& options, LiveSettings& settings) {
-  ASSIGN_OR_RETURN(settings.distances, ParseChannels(options.channels()));
-  std::erase(settings.distances, Channel::kColor);
-  for (const Channel channel : settings.distances) {
-    if (channel == Channel::kDepth || channel == Channel::kRange) continue;
+  ASSIGN_OR_RETURN(settings.raw_channels, ParseChannels(options.channels()));
+  std::erase(settings.raw_channels, Channel::kColor);
+  for (const Channel channel : settings.raw_channels) {
+    if (channel != Channel::kAlpha && channel != Channel::kNormals) continue;
     return absl::InvalidArgumentError(
-        "Watch's channels are colour, depth and range; Render has the others");
+        "Watch's channels are colour, depth, range and ids; Render has the others");
   }
   ASSIGN_OR_RETURN(const DepthMode mode, ParseDepthMode(options.depth_mode()));
-  if (!settings.distances.empty()) settings.depth = mode;
+  if (!settings.raw_channels.empty()) settings.depth = mode;
   return absl::OkStatus();
 }
 
@@ -89,46 +93,7 @@ absl::StatusOr<ExactOutput> ParseOutput(const v1::RenderRequest& request) {
   return output;
 }
 
-absl::StatusOr<ExactView> ParseBatchView(const v1::View& message, const v1::Rect* region,
-                                         const Scene& scene, const v1::Config& config) {
-  ASSIGN_OR_RETURN(const View view, ParseView(message, scene.DefaultView(), config));
-  const Rect whole = {0, 0, view.camera.width, view.camera.height};
-  const Rect rect = region != nullptr ? FromProto(*region) : whole;
-  if (rect.area() == 0 || Intersect(rect, whole) != rect) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "the region of %ux%u at (%u, %u) is empty or not inside the view of %dx%d", region->width(),
-        region->height(), region->x(), region->y(), whole.width, whole.height));
-  }
-  return ExactView{view, rect};
-}
-
 }  // namespace
-
-Camera WithinLimits(const Camera& home, const v1::Config& config) {
-  const int limit = config.limits().image_side();
-  return home.width > limit ? Resized(home, limit, DivideUp(home.height * limit, home.width))
-                            : home;
-}
-
-absl::StatusOr<View> ParseView(const v1::View& view, const View& home, const v1::Config& config) {
-  const View defaults = {
-      .camera = WithinLimits(home.camera, config), .tau = config.default_tau(), .near = home.near};
-  if (std::max(view.camera().width(), view.camera().height()) > config.limits().image_side()) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the camera's size is ", view.camera().width(), "x", view.camera().height(),
-                     ", and this daemon's limits.image_side is ", config.limits().image_side()));
-  }
-  ASSIGN_OR_RETURN(View parsed, FromProto(view, defaults));
-  RETURN_IF_ERROR(ValidateView(parsed));
-  if (std::cmp_greater(std::max(parsed.camera.width, parsed.camera.height) * parsed.samples,
-                       config.limits().image_side())) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("samples is ", parsed.samples, " for a size of ", parsed.camera.width, "x",
-                     parsed.camera.height, ", and this daemon's limits.image_side of ",
-                     config.limits().image_side(), " counts them all"));
-  }
-  return parsed;
-}
 
 absl::Status CheckDisplay(const v1::View& view, const Rights& rights) {
   if (!rights.link_expires || view.display() == v1::DISPLAY_COLOR) return absl::OkStatus();
@@ -204,33 +169,49 @@ absl::StatusOr<LiveSettings> ParseWatchOptions(const v1::WatchOptions& options,
   return settings;
 }
 
-absl::StatusOr<BatchRequest> ParseBatch(const v1::RenderRequest& request,
-                                        std::shared_ptr<const Scene> scene,
-                                        const v1::Config& config) {
-  const uint32_t count = request.views_size();
-  if (count == 0) {
-    return absl::InvalidArgumentError("the request has no views; an empty one is the home view");
-  }
-  if (count > config.limits().batch_views()) {
+absl::StatusOr<RingShape> ParseRingShape(const v1::RingRequest& request) {
+  if (!v1::MemoryPlace_IsValid(request.place())) return NotKnown("open.place", request.place());
+  if (request.slots() < 1 || request.slots() > kMaxRingSlots) {
     return absl::InvalidArgumentError(
-        absl::StrCat("the request has ", count, " views, and this daemon's limits.batch_views is ",
-                     config.limits().batch_views()));
+        absl::StrCat("open.slots is ", request.slots(), "; it goes from 1 to ", kMaxRingSlots));
   }
-  BatchRequest batch = {.scene = std::move(scene)};
+  if (request.slot_bytes() < 1 || request.slot_bytes() > kMaxSlotBytes) {
+    return absl::InvalidArgumentError(absl::StrCat("open.slot_bytes is ", request.slot_bytes(),
+                                                   "; it goes from 1 to ", kMaxSlotBytes));
+  }
+  return RingShape{
+      request.place() == v1::MEMORY_PLACE_HOST ? MemoryPlace::kHost : MemoryPlace::kDevice,
+      request.slots(), RoundUp<uint64_t>(request.slot_bytes(), kTensorAlignment)};
+}
+
+absl::StatusOr<std::set<std::string>> CheckBatch(const v1::RenderRequest& request,
+                                                 const Rights& rights, const v1::Config& config) {
+  for (const v1::View& view : request.views()) RETURN_IF_ERROR(CheckDisplay(view, rights));
+  RETURN_IF_ERROR(CheckDisplay(request.arrays().view(), rights));
+  return CheckLimits(request, config.limits());
+}
+
+absl::StatusOr<std::set<std::string>> CheckBatch(const v1::PickRequest& request,
+                                                 const Rights& /*rights*/,
+                                                 const v1::Config& /*config*/) {
+  return CheckLimits(request.view());
+}
+
+absl::StatusOr<BatchRequest> ParseBatch(const v1::RenderRequest& request,
+                                        std::shared_ptr<const Scene> scene, PlacedScenes placed,
+                                        const v1::Config& config) {
+  BatchRequest batch = {.scene = std::move(scene), .placed = std::move(placed)};
   ASSIGN_OR_RETURN(batch.output, ParseOutput(request));
-  for (const v1::View& message : request.views()) {
-    const absl::StatusOr<ExactView> view = ParseBatchView(
-        message, request.has_region() ? &request.region() : nullptr, *batch.scene, config);
-    if (!view.ok()) return Annotate(view.status(), absl::StrCat("view ", batch.views.size()));
-    batch.views.push_back(*view);
-  }
+  ASSIGN_OR_RETURN(batch.views,
+                   ParseViews(request, {batch.scene->DefaultView(), batch.placed, config}));
   return batch;
 }
 
 absl::StatusOr<BatchRequest> ParseBatch(const v1::PickRequest& request,
-                                        std::shared_ptr<const Scene> scene,
+                                        std::shared_ptr<const Scene> scene, PlacedScenes placed,
                                         const v1::Config& config) {
-  ASSIGN_OR_RETURN(const View view, ParseView(request.view(), scene->DefaultView(), config));
+  ASSIGN_OR_RETURN(const View view,
+                   ParseView(request.view(), {scene->DefaultView(), placed, config}));
   if (std::cmp_greater_equal(request.x(), view.camera.width) ||
       std::cmp_greater_equal(request.y(), view.camera.height)) {
     return absl::InvalidArgumentError(
@@ -239,10 +220,10 @@ absl::StatusOr<BatchRequest> ParseBatch(const v1::PickRequest& request,
   }
   ASSIGN_OR_RETURN(const DepthMode mode, ParseDepthMode(request.depth_mode()));
   const Rect pixel = {static_cast<int>(request.x()), static_cast<int>(request.y()), 1, 1};
-  return BatchRequest{
-      std::move(scene),
-      {{view, pixel}},
-      {{Channel::kDepth, Channel::kAlpha, Channel::kRange}, {Encoding::kRaw}, mode}};
+  ExactOutput output = {
+      {Channel::kDepth, Channel::kAlpha, Channel::kRange}, {Encoding::kRaw}, mode};
+  if (!view.objects.empty()) output.channels.push_back(Channel::kIds);
+  return BatchRequest{std::move(scene), {{view, pixel}}, std::move(output), std::move(placed)};
 }
 
 }  // namespace splatd

@@ -16,9 +16,9 @@ namespace splatd {
 namespace {
 
 using Stubs = v1::RenderService;
-using RenderServiceBase = Stubs::WithCallbackMethod_ListScenes<
-    Stubs::WithRawCallbackMethod_Render<Stubs::WithRawCallbackMethod_Watch<
-        Stubs::WithCallbackMethod_Pick<Stubs::WithCallbackMethod_Share<Stubs::Service>>>>>;
+using RenderServiceBase = Stubs::WithCallbackMethod_ListScenes<Stubs::WithRawCallbackMethod_Render<
+    Stubs::WithRawCallbackMethod_RenderShared<Stubs::WithRawCallbackMethod_Watch<
+        Stubs::WithRawCallbackMethod_Pick<Stubs::WithCallbackMethod_Share<Stubs::Service>>>>>>;
 
 constexpr uint64_t kLongestLinkSeconds = uint64_t{3653} * 24 * 3600;
 // With the longest names, they still fit one message.
@@ -45,13 +45,17 @@ class RenderService final : public RenderServiceBase {
     return StartRender(serving_, context, request);
   }
 
-  WatchReactor* Watch(grpc::CallbackServerContext* context) override {
+  BidiReactor* RenderShared(grpc::CallbackServerContext* context) override {
+    return StartRenderShared(serving_, context);
+  }
+
+  BidiReactor* Watch(grpc::CallbackServerContext* context) override {
     return StartWatch(serving_, context);
   }
 
   grpc::ServerUnaryReactor* Pick(grpc::CallbackServerContext* context,
-                                 const v1::PickRequest* request,
-                                 v1::PickResponse* response) override {
+                                 const grpc::ByteBuffer* request,
+                                 grpc::ByteBuffer* response) override {
     return StartPick(serving_, context, request, response);
   }
 

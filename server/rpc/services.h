@@ -9,7 +9,6 @@
 #include <memory>
 
 #include "server/serving.h"
-#include "splatd/v1/render.pb.h"
 
 namespace splatd {
 
@@ -18,14 +17,15 @@ std::unique_ptr<grpc::Service> MakeRenderService(Serving& serving);
 // Its handlers wait for the disk and the render thread, on threads of their own.
 std::unique_ptr<grpc::Service> MakeAdminService(Serving& serving);
 
-using WatchReactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
-WatchReactor* StartWatch(Serving& serving, grpc::CallbackServerContext* context);
+using BidiReactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
+BidiReactor* StartWatch(Serving& serving, grpc::CallbackServerContext* context);
+BidiReactor* StartRenderShared(Serving& serving, grpc::CallbackServerContext* context);
 
 grpc::ServerWriteReactor<grpc::ByteBuffer>* StartRender(Serving& serving,
                                                         grpc::CallbackServerContext* context,
                                                         const grpc::ByteBuffer* request);
 
 grpc::ServerUnaryReactor* StartPick(Serving& serving, grpc::CallbackServerContext* context,
-                                    const v1::PickRequest* request, v1::PickResponse* response);
+                                    const grpc::ByteBuffer* request, grpc::ByteBuffer* response);
 
 }  // namespace splatd

@@ -2,13 +2,16 @@
 
 #include "server/rpc/call.h"
 #include "server/rpc/replies.h"
+#include "server/rpc/request_limits.h"
+#include "server/rpc/request_size.h"
+#include "server/rpc/request_views.h"
 #include "server/rpc/requests.h"
 #include "server/rpc/services.h"
 
 namespace splatd {
 namespace {
 
-class WatchCall final : public StreamingCall<WatchReactor>, public LiveSink {
+class WatchCall final : public StreamingCall<BidiReactor>, public LiveSink {
  public:
   WatchCall(Serving& serving, grpc::CallbackServerContext* context)
       : StreamingCall("Watch", serving, context) {}
@@ -18,7 +21,7 @@ class WatchCall final : public StreamingCall<WatchReactor>, public LiveSink {
     by_link_ = rights_.link_expires.has_value();
     awaited_since_ = Clock::now();
     session_ = std::make_shared<LiveSession>(*serving_.scheduler, serving_.catalog, self);
-    RETURN_IF_ERROR(Open(Job::Kind::kLive, settings_->config.limits().sessions()));
+    RETURN_IF_ERROR(Open(CallKind::kSession, settings_->config.limits().sessions()));
     Schedule(session_);
     ReadNext();
     return absl::OkStatus();
@@ -52,6 +55,8 @@ class WatchCall final : public StreamingCall<WatchReactor>, public LiveSink {
   void End(const absl::Status& status) override { StreamingCall::End(status); }
 
  private:
+  using Request = std::shared_ptr<const v1::WatchRequest>;
+
   static constexpr uint64_t kEveryFrame = ~uint64_t{0};
 
   void OnGroupWritten() override { session_->OnWritten(); }
@@ -64,28 +69,37 @@ class WatchCall final : public StreamingCall<WatchReactor>, public LiveSink {
   // While a scene opens, nothing more is read.
   absl::Status Receive() {
     RETURN_IF_ERROR(FollowSettings());
-    ASSIGN_OR_RETURN(const v1::WatchRequest request, FromWire<v1::WatchRequest>(request_));
-    RETURN_IF_ERROR(CheckDisplay(request.view(), rights_));
+    ASSIGN_OR_RETURN(const Request request,
+                     ReadRequest<v1::WatchRequest>(request_, settings_->config.limits()));
+    RETURN_IF_ERROR(CheckDisplay(request->view(), rights_));
     const View home = home_;
-    if (!request.has_options() && (!request.has_view() || options_)) return Apply(request, home);
-    return UseScene(rights_, request.options().scene(),
+    if (!request->has_options() && (!request->has_view() || options_)) return Apply(request, home);
+    return UseScene(rights_, request->options().scene(),
                     [this, request, home](std::shared_ptr<const Scene> scene) {
-                      RETURN_IF_ERROR(Configure(request.options(), std::move(scene)));
+                      RETURN_IF_ERROR(Configure(request->options(), std::move(scene)));
                       return Apply(request, home);
                     });
   }
 
   // All but its options, before which the default view was `home`. Then it reads the next.
-  absl::Status Apply(const v1::WatchRequest& request, const View& home) {
-    if (request.key_frame()) session_->RequestKeyFrame();
-    if (request.has_view()) pose_ = request;
+  absl::Status Apply(const Request& request, const View& home) {
+    if (request->key_frame()) session_->RequestKeyFrame();
+    if (request->has_view()) pose_ = request;
     const bool follows_home =
-        pose_.has_view() && (pose_.view().has_camera() ? home_.near != home.near : home_ != home);
-    if (request.has_view() || follows_home) {
-      ASSIGN_OR_RETURN(const View view, ParseView(pose_.view(), home_, settings_->config));
+        pose_ != nullptr && (pose_->view().has_camera() ? home_.near != home.near : home_ != home);
+    if (!request->has_view() && !follows_home) return AcknowledgeAndReadNext(*request);
+
+    ASSIGN_OR_RETURN(const std::set<std::string> names, CheckLimits(pose_->view()));
+    return PlaceScenes(rights_, names, [this, request](PlacedScenes placed) {
+      ASSIGN_OR_RETURN(const View view,
+                       ParseView(pose_->view(), {home_, placed, settings_->config}));
       RETURN_IF_ERROR(Admit(view));
-      session_->SetPose(view, pose_.pose_number(), admitted_pixels_);
-    }
+      session_->SetPose(view, pose_->pose_number(), admitted_pixels_, std::move(placed));
+      return AcknowledgeAndReadNext(*request);
+    });
+  }
+
+  absl::Status AcknowledgeAndReadNext(const v1::WatchRequest& request) {
     if (const uint64_t frame = request.ack_frame_number(); frame != 0) {
       Acknowledge(std::min(frame, kEveryFrame - 1));
       session_->Acknowledge(frame);
@@ -146,7 +160,7 @@ class WatchCall final : public StreamingCall<WatchReactor>, public LiveSink {
 
   // There is one read at a time, and these are its own.
   grpc::ByteBuffer request_;
-  v1::WatchRequest pose_;  // The last that had a view.
+  Request pose_;  // The last that had a view.
   std::shared_ptr<const Settings> settings_;
   Rights rights_;
   std::optional<v1::WatchOptions> options_;
@@ -156,7 +170,7 @@ class WatchCall final : public StreamingCall<WatchReactor>, public LiveSink {
 
 }  // namespace
 
-WatchReactor* StartWatch(Serving& serving, grpc::CallbackServerContext* context) {
+BidiReactor* StartWatch(Serving& serving, grpc::CallbackServerContext* context) {
   return WatchCall::Start<WatchCall>(serving, context);
 }
 

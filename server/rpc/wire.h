@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include <google/protobuf/descriptor.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/support/byte_buffer.h>
 
@@ -10,12 +11,17 @@
 
 namespace splatd {
 
+// What a client hears of a malformed request.
+inline absl::Status NotA(const google::protobuf::Descriptor& type) {
+  return absl::InvalidArgumentError(
+      absl::StrCat("the request is not a ", type.name(), ", with text in UTF-8"));
+}
+
 template <typename Message>
 absl::StatusOr<Message> FromWire(grpc::ByteBuffer bytes) {
   Message message;
   if (grpc::SerializationTraits<Message>::Deserialize(&bytes, &message).ok()) return message;
-  return absl::InvalidArgumentError(
-      absl::StrCat("the request is not a ", Message::descriptor()->name(), ", with text in UTF-8"));
+  return NotA(*Message::descriptor());
 }
 
 template <typename Message>

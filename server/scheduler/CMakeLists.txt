@@ -1,2 +1,2 @@
-splatd_library(scheduler SOURCES scene_catalog.cc scheduler.cc
-               PUBLIC splatd_home splatd_render splatd_store)
+splatd_library(scheduler SOURCES placed_scenes.cc scene_catalog.cc scheduler.cc
+               PUBLIC splatd_home splatd_render splatd_store PRIVATE PkgConfig::libxxhash)

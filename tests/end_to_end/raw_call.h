@@ -14,6 +14,8 @@
 namespace splatd {
 
 inline constexpr char kRenderMethod[] = "/splatd.v1.RenderService/Render";
+inline constexpr char kSharedMethod[] = "/splatd.v1.RenderService/RenderShared";
+inline constexpr char kPickMethod[] = "/splatd.v1.RenderService/Pick";
 inline constexpr char kWatchMethod[] = "/splatd.v1.RenderService/Watch";
 
 // It has a connection of its own, with gRPC's default limits. Every function waits, for two

@@ -67,6 +67,31 @@ TEST_F(ConfigTest, SizesMayBeWrittenAsKubernetesHasThem) {
   EXPECT_EQ(settings.budgets.move_bytes_per_frame, 900'000);
 }
 
+TEST_F(ConfigTest, MemoryIsSharedOnlyWithASocketAndThenAnEighthByDefault) {
+  const auto shares = [&](const std::string& text) {
+    const Budgets budgets =
+        Load("budgets { device_memory: '4GiB' host_memory: '1GiB' }" + text).value().budgets;
+    return std::pair(budgets.shared_device_bytes / kMiB, budgets.shared_host_bytes / kMiB);
+  };
+  using testing::Pair;
+  EXPECT_THAT(shares("shared_memory { host_memory: '9MiB' }"), Pair(0, 0));
+  EXPECT_THAT(shares("shared_memory { socket: 's' }"), Pair(512, 128));
+  EXPECT_THAT(shares("shared_memory { socket: 's' } backend: CPU"), Pair(0, 128));
+  EXPECT_THAT(shares("shared_memory { socket: 's' device_memory: '0B' host_memory: '9MiB' }"),
+              Pair(0, 9));
+}
+
+TEST_F(ConfigTest, TheSocketsPathIsMadeAbsoluteAndMustFitAnAddress) {
+  EXPECT_EQ(Load("shared_memory { socket: 's' }").value().config.shared_memory().socket(),
+            folder_ / "s");
+  v1::Config flags;
+  flags.mutable_shared_memory()->set_socket("s");
+  EXPECT_EQ(Load("", flags).value().config.shared_memory().socket(),
+            std::filesystem::current_path() / "s");
+  EXPECT_THAT(Load("shared_memory {\n socket: '/" + std::string(107, 's') + "' }"),
+              FailsWith(Code::kInvalidArgument, "c.txtpb:2: shared_memory.socket: "));
+}
+
 TEST_F(ConfigTest, AHostBudgetAboveTheRamGetsAWarning) {
   EXPECT_EQ(HostBudgetWarning({.host_bytes = 8 * kGiB}, 8 * kGiB), std::nullopt);
   EXPECT_THAT(HostBudgetWarning({.host_bytes = 9 * kGiB}, 8 * kGiB),
@@ -94,6 +119,12 @@ TEST_F(ConfigTest, AMistakeIsNamedByLineAndKey) {
            {"budgets { device_memory: '64MiB'\n live_pixels: 8000000 }",
             "c.txtpb:2: budgets.live_pixels: "},
            {"budgets {\n max_sh_degree: 4 }", "c.txtpb:2: budgets.max_sh_degree: 4"},
+           {"shared_memory {\n host_memory: '512' }",
+            "c.txtpb:2: shared_memory.host_memory: '512'"},
+           {"shared_memory { socket: 's'\n host_memory: '2GiB' }",
+            "c.txtpb:2: shared_memory.host_memory: 2GiB leaves too little"},
+           {"shared_memory { socket: 's'\n device_memory: '2047MiB' }",
+            "c.txtpb:2: shared_memory.device_memory: "},
            {"limits {\n image_side: 0 }", "c.txtpb:2: limits.image_side: 0 is not from 1"},
            {"default_tau: nan", "c.txtpb:1: default_tau: nan"},
            {"log { level: 9 }", "c.txtpb:1: log.level"},

@@ -4,12 +4,15 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <map>
 
 #include "core/cpu/cpu_device.h"
 #include "server/exact/batch.h"
+#include "server/exact/ring.h"
 #include "server/live/live_session.h"
+#include "tests/server/ring_peer.h"
 #include "tests/support/process.h"
 #include "tests/support/served_scenes.h"
 #include "tests/support/status.h"
@@ -125,6 +128,34 @@ struct Reader : BatchSink {
   std::mutex mutex;
   std::map<uint64_t, std::string> strips;
   uint64_t splats_in_view = 0;
+  std::atomic<int> received = 0;
+  Ending ending;
+};
+
+// Copies each batch's colours out of its slot, and gives that back.
+struct RingReader : RingSink {
+  ~RingReader() override { close(memory); }
+
+  void Send(OpenedRing opened) override {
+    memory = RingPeer(opened.socket).Send(opened.ticket).Receive();
+  }
+  void OnFetched() override {}
+  void Send(FilledSlot filled) override {
+    std::string pixels(filled.layout.bytes, '\0');
+    EXPECT_EQ(pread(memory, pixels.data(), pixels.size(), filled.offset), std::ssize(pixels));
+    EXPECT_OK(ring->GiveBack(filled.slot));
+    {
+      const std::lock_guard lock(mutex);
+      batches[filled.number] = pixels;
+    }
+    ++received;
+  }
+  void End(const absl::Status& status) override { ending.Set(status); }
+
+  std::shared_ptr<Ring> ring;
+  int memory = -1;
+  std::mutex mutex;
+  std::map<uint64_t, std::string> batches;
   std::atomic<int> received = 0;
   Ending ending;
 };
@@ -327,6 +358,57 @@ TEST_F(SchedulerTest, AStillClientGetsItsDetailOnceADamagedFileIsWhole) {
   EXPECT_GT(viewer->failed_pages, 0);
   WriteTestFile(folder / "cut.gsh", bytes);
   EXPECT_TRUE(Eventually([&] { return viewer->failed_pages == 0; }));
+}
+
+TEST_F(SchedulerTest, ARingKeepsItsPixelsThroughChangesOfBudgetAndGivesItsMemoryBack) {
+  const auto set_budgets = [&](uint64_t device_bytes) {
+    return scheduler_->Call([&](Renderer& renderer) {
+      return renderer.SetBudgets({.device_bytes = device_bytes, .shared_host_bytes = kMiB});
+    });
+  };
+  ASSERT_OK(set_budgets(48 * kMiB));
+  const auto scene = LoadTown();
+  const std::string expected = AddReader(scene, 3, 1 << 20)->Pixels();
+  const TempDir folder;
+  ASSERT_OK_AND_ASSIGN(const auto socket, RingSocket::Listen(folder / "rings"));
+  const auto reader = std::make_shared<RingReader>();
+  reader->ring = std::make_shared<Ring>(
+      *scheduler_, *socket, RingShape{.slots = 2, .slot_bytes = expected.size()}, reader);
+  scheduler_->Add(reader->ring);
+
+  constexpr int kBatches = 6;
+  for (int i = 0; i < kBatches; ++i) {
+    EXPECT_TRUE(Eventually([&] { return reader->received >= i - 1; }));
+    EXPECT_OK(reader->ring->Queue({scene, {3, {ViewOf(*scene), {0, 0, 160, 96}}}}));
+    EXPECT_OK(set_budgets((i % 2 == 0 ? 32 : 64) * kMiB));
+  }
+  EXPECT_TRUE(Eventually([&] { return reader->received == kBatches; }));
+  EXPECT_GE(scheduler_->stats().renderer.shared.host, 2 * expected.size());
+  reader->ring->Close();
+  EXPECT_OK(reader->ending.Wait());
+  for (const auto& [number, pixels] : reader->batches) EXPECT_TRUE(pixels == expected) << number;
+  EXPECT_TRUE(Eventually([&] { return scheduler_->stats().renderer.shared.host == 0; }));
+}
+
+TEST_F(SchedulerTest, ASessionHoldsTheScenesOfItsLastPoseAndNoOthers) {
+  const auto scene = LoadTown();
+  const std::weak_ptr<const Scene> prop =
+      catalog_.Load("prop", OpenLocalSource(scene->path).value()).value();
+  const auto viewer = AddViewer(scene);
+  PlacedScenes placed;
+  placed.Add(prop.lock());
+  View view = ViewOf(*scene);
+  view.objects = placed.Bind({{.scene = "prop"}});
+  viewer->session->SetPose(view, 1, INT64_MAX, std::move(placed));
+  ASSERT_TRUE(Eventually([&] { return viewer->converged_pose == 1; }));
+  EXPECT_GT(prop.use_count(), 1);  // Not only the catalog.
+
+  viewer->session->SetPose(ViewOf(*scene), 2);
+  ASSERT_OK(catalog_.Unload("prop"));
+  viewer->session->Close();
+  EXPECT_OK(viewer->ending.Wait());
+  EXPECT_EQ(viewer->converged_pose, 2);
+  EXPECT_TRUE(prop.expired());
 }
 
 TEST_F(SchedulerTest, EverythingAtOnce) {
