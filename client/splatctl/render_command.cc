@@ -80,8 +80,8 @@ struct Batch {
   std::vector<NamedCamera> cameras;
 };
 
-// As many shots from `first` on as the daemon takes in one call. It allows so many bytes for each
-// of `most_views`, and a view with a lidar's beams or with objects has more than that.
+// As many shots from `first` on as one call can take. A large view, as with a lidar's beams or with
+// objects, counts as several of `most_views`.
 Batch NextBatch(const RenderFlags& flags, const v1::Scene& scene, const Shots& shots, size_t first,
                 size_t most_views) {
   constexpr size_t kBytesToAView = 512;

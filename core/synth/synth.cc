@@ -66,10 +66,39 @@ void AddSheen(Vec3f toward, std::span<float> sh) {
   }
 }
 
-class TownSource : public SplatSource {
+// A source of which any splat can be made from its number alone.
+class NumberedSource : public SplatSource {
+ public:
+  explicit NumberedSource(const SourceInfo& info) : info_(info) {}
+
+  const SourceInfo& info() const override { return info_; }
+
+  absl::Status Read(SplatBatch& batch) override {
+    const size_t size = Min<uint64_t>(kMaxBatch, info_.count - done_);
+    const size_t values = ShValues(info_.sh_degree);
+    batch.splats.resize(size);
+    batch.sh.resize(size * values);
+    tbb::parallel_for(tbb::blocked_range<size_t>(0, size, 512), [&](const auto& range) {
+      for (size_t i = range.begin(); i < range.end(); ++i) {
+        batch.splats[i] = Make(done_ + i, std::span(batch.sh).subspan(i * values, values));
+      }
+    });
+    done_ += size;
+    return absl::OkStatus();
+  }
+
+ private:
+  // It also fills in `sh`, and is called on many threads.
+  virtual Splat Make(uint64_t number, std::span<float> sh) const = 0;
+
+  const SourceInfo info_;
+  uint64_t done_ = 0;
+};
+
+class TownSource : public NumberedSource {
  public:
   explicit TownSource(const SynthOptions& options, uint32_t seed)
-      : info_{.count = options.splats, .sh_degree = options.sh_degree, .bulk = kTownBox},
+      : NumberedSource({.count = options.splats, .sh_degree = options.sh_degree, .bulk = kTownBox}),
         landscape_(seed),
         surfaces_(LayOutTown(landscape_, seed)),
         starts_(ShareOut(surfaces_, options.splats)),
@@ -83,79 +112,46 @@ class TownSource : public SplatSource {
     }
   }
 
-  const SourceInfo& info() const override { return info_; }
-
-  absl::Status Read(SplatBatch& batch) override {
-    const size_t size = Min<uint64_t>(kMaxBatch, info_.count - done_);
-    const size_t values = ShValues(info_.sh_degree);
-    batch.splats.resize(size);
-    batch.sh.resize(size * values);
-    tbb::parallel_for(tbb::blocked_range<size_t>(0, size, 512), [&](const auto& range) {
-      size_t s = std::ranges::upper_bound(starts_, done_ + range.begin()) - starts_.begin() - 1;
-      for (size_t i = range.begin(); i < range.end(); ++i) {
-        while (done_ + i >= starts_[s + 1]) ++s;
-        const Patch patch =
-            Cover(surfaces_[s], done_ + i - starts_[s], starts_[s + 1] - starts_[s], landscape_);
-        batch.splats[i] = MakeSplat(patch, surfaces_[s].mirrored);
-        const Vec3f against_the_glare = kToSun - patch.normal * (2 * Dot(patch.normal, kToSun));
-        AddSheen(against_the_glare, std::span(batch.sh).subspan(i * values, values));
-      }
-    });
-    done_ += size;
-    return absl::OkStatus();
-  }
-
  private:
-  Splat MakeSplat(Patch patch, bool mirrored) const {
+  Splat Make(uint64_t number, std::span<float> sh) const override {
+    const size_t s = std::ranges::upper_bound(starts_, number) - starts_.begin() - 1;
+    Patch patch = Cover(surfaces_[s], number - starts_[s], starts_[s + 1] - starts_[s], landscape_);
+    AddSheen(kToSun - patch.normal * (2 * Dot(patch.normal, kToSun)), sh);  // Against the glare.
     Vec3f color = light_.Shade(patch);
-    if (mirrored) {
+    if (surfaces_[s].mirrored) {
       color = Lerp(Times(color, {0.62f, 0.74f, 0.78f}), Rgb(0x1a4d63), 0.3f);
       patch.position.x += 0.5f * Noise(0, patch.position.x / 9, patch.position.y * 1.3f);
       patch.across = patch.across * 1.25f;
     }
-    return ToSplat(patch, color, mirrored);
+    return ToSplat(patch, color, surfaces_[s].mirrored);
   }
 
-  const SourceInfo info_;
   const Landscape landscape_;
   const std::vector<Surface> surfaces_;
   const std::vector<uint64_t> starts_;
   Light light_;
-  uint64_t done_ = 0;
 };
 
-class ObjectSource : public SplatSource {
+class ObjectSource : public NumberedSource {
  public:
   explicit ObjectSource(const SynthOptions& options)
-      : info_{.count = options.splats, .sh_degree = options.sh_degree},
+      : NumberedSource({.count = options.splats, .sh_degree = options.sh_degree}),
         cover_(options.kind == SynthKind::kCrate  ? CoverCrate
                : options.kind == SynthKind::kBall ? CoverBall
                                                   : CoverBarrel),
         seed_(static_cast<uint32_t>(options.seed ^ options.seed >> 32)) {}
 
-  const SourceInfo& info() const override { return info_; }
-
-  absl::Status Read(SplatBatch& batch) override {
-    const size_t size = Min<uint64_t>(kMaxBatch, info_.count - done_);
-    const size_t values = ShValues(info_.sh_degree);
-    batch.splats.resize(size);
-    batch.sh.resize(size * values);
-    for (size_t i = 0; i < size; ++i) {
-      const Patch patch = cover_(done_ + i, info_.count, seed_);
-      // Enough light from one side to show its shape, and little enough that it may be turned.
-      const float light = 0.78f + 0.3f * Dot(patch.normal, Normalize(kToSun + kUp / 2));
-      batch.splats[i] = ToSplat(patch, patch.color * light, /*mirrored=*/false);
-      AddSheen(-patch.normal, std::span(batch.sh).subspan(i * values, values));
-    }
-    done_ += size;
-    return absl::OkStatus();
+ private:
+  Splat Make(uint64_t number, std::span<float> sh) const override {
+    const Patch patch = cover_(number, info().count, seed_);
+    AddSheen(-patch.normal, sh);
+    // Enough light from one side to show its shape, and little enough that it may be turned.
+    const float light = 0.78f + 0.3f * Dot(patch.normal, Normalize(kToSun + kUp / 2));
+    return ToSplat(patch, patch.color * light, /*mirrored=*/false);
   }
 
- private:
-  const SourceInfo info_;
   Patch (*const cover_)(uint64_t index, uint64_t count, uint32_t seed);
   const uint32_t seed_;
-  uint64_t done_ = 0;
 };
 
 }  // namespace
