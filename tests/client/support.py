@@ -15,7 +15,6 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-import PIL.Image
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("SPLATD_BIN", ROOT / "build/release/bin"))
@@ -58,6 +57,7 @@ def pip_install(source, target):
 
 
 def read_picture(file):
+    import PIL.Image  # The GPU's test does without it.
     with PIL.Image.open(file) as image:
         return np.asarray(image.convert("RGB"))
 
@@ -160,11 +160,11 @@ class Program:
 
 
 class Daemon(Program):
-    def __init__(self, *arguments, listen="127.0.0.1:0"):
+    def __init__(self, *arguments, listen="127.0.0.1:0", backend="cpu", device_memory="768MiB"):
         self._arguments = arguments
         with tempfile.TemporaryDirectory() as folder:
             ports = Path(folder) / "ports"
-            super().__init__(BIN / "splatd", "--backend", "cpu", "--device-memory", "768MiB",
+            super().__init__(BIN / "splatd", "--backend", backend, "--device-memory", device_memory,
                              "--listen", listen, "--port-file", ports, *arguments)
             self.address = self.wait_for(lambda: ports.exists() and ports.read_text().split())[0]
 
@@ -198,13 +198,8 @@ def sign_link(scene, expires):
     return f"{claim}.{encode(hmac.digest(LINK_KEY.encode(), claim.encode(), 'sha256'))}"
 
 
-class SceneTest(unittest.TestCase):
-    """Has a small town as `town`, and a fresh `folder` for each test."""
-
-    @classmethod
-    def setUpClass(cls):
-        cls.town = Path(cls.enterClassContext(tempfile.TemporaryDirectory())) / "town.gsh"
-        splatctl("synth", "-o", cls.town, "--splats", 20_000)
+class FolderTest(unittest.TestCase):
+    """Has a fresh `folder` for each test."""
 
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
@@ -212,6 +207,15 @@ class SceneTest(unittest.TestCase):
     def start(self, program):
         self.addCleanup(program.kill)
         return program
+
+
+class SceneTest(FolderTest):
+    """Has a small town as `town`."""
+
+    @classmethod
+    def setUpClass(cls):
+        cls.town = Path(cls.enterClassContext(tempfile.TemporaryDirectory())) / "town.gsh"
+        splatctl("synth", "-o", cls.town, "--splats", 20_000)
 
     def serve(self, config=""):
         """The town, with these lines as the config file."""
@@ -221,3 +225,15 @@ class SceneTest(unittest.TestCase):
     def token_config(self, token):
         (self.folder / "token").write_text(token + "\n")
         return 'auth { tokens { file: "token" } }\n'
+
+
+class ObjectsTest(FolderTest):
+    """Has the room, a crate and a ball as `scenes`, in the folder `files`."""
+
+    @classmethod
+    def setUpClass(cls):
+        cls.files = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        cls.scenes = [cls.files / f"{name}.gsh" for name in ("room", "crate", "ball")]
+        splatctl("build", write_room(cls.files / "room.ply"), "-o", cls.scenes[0])
+        for scene in cls.scenes[1:]:
+            splatctl("synth", "--kind", scene.stem, "--splats", 10_000, "-o", scene)

@@ -5,10 +5,14 @@
         picture = client.render(scene.home, scene=scene.name, depth=True)
 """
 
+from splatd._arrays import GpuArray
+from splatd._batch_renderer import BatchRenderer
 from splatd._camera import Camera, Lens, Pose
-from splatd._client import Client, Scene
+from splatd._client import Client, Hit, Scene
 from splatd._connection import Error
-from splatd._pictures import Frame, Picture
+from splatd._objects import CutOut, Object
+from splatd._pictures import Batch, Frame, Picture
 from splatd._watch import Watch
 
-__all__ = ["Camera", "Client", "Error", "Frame", "Lens", "Picture", "Pose", "Scene", "Watch"]
+__all__ = ["Batch", "BatchRenderer", "Camera", "Client", "CutOut", "Error", "Frame", "GpuArray", "Hit",
+           "Lens", "Object", "Picture", "Pose", "Scene", "Watch"]

@@ -8,9 +8,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from splatd.v1 import render_pb2 as pb
+
+NO_ROTATION = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Pose:
     """As in Camera."""
 
     position: ArrayLike = (0, 0, 0)
-    rotation: ArrayLike = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
+    rotation: ArrayLike = NO_ROTATION
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -47,7 +49,7 @@ class Camera:
     cx: float
     cy: float
     position: ArrayLike = (0, 0, 0)
-    rotation: ArrayLike = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
+    rotation: ArrayLike = NO_ROTATION
     lens: Lens = Lens()
     end: Pose | None = None
 
@@ -148,14 +150,21 @@ def _numbers(values: ArrayLike) -> tuple[float, ...]:
     return tuple(np.asarray(values, float).ravel().tolist())
 
 
-def _pose_fields(pose: Camera | Pose) -> dict[str, Any]:
-    position: NDArray[np.float64] = np.asarray(pose.position, float)
-    rotation: NDArray[np.float64] = np.asarray(pose.rotation, float)
-    if position.shape != (3,) or rotation.shape != (3, 3):
-        raise ValueError("a camera's position and rotation have shapes (3,) and (3, 3), not "
-                         f"{position.shape} and {rotation.shape}")
-    x, y, z = position
-    return {"position": pb.Vec3(x=x, y=y, z=z), "rotation": rotation.ravel()}
+def _shaped(values: ArrayLike, shape: tuple[int, ...], name: str) -> tuple[float, ...]:
+    if np.shape(values) != shape:
+        raise ValueError(f"{name} must have the shape {shape}, not {np.shape(values)}")
+    return _numbers(values)
+
+
+def to_vec3(values: ArrayLike, name: str) -> pb.Vec3:
+    x, y, z = _shaped(values, (3,), name)
+    return pb.Vec3(x=x, y=y, z=z)
+
+
+def pose_fields(position: ArrayLike, rotation: ArrayLike, owner: str) -> dict[str, Any]:
+    """`owner` is what an error calls the thing that has this pose."""
+    return {"position": to_vec3(position, f"{owner}.position"),
+            "rotation": _shaped(rotation, (3, 3), f"{owner}.rotation")}
 
 
 def _lens_fields(camera: Camera) -> dict[str, Any]:
@@ -173,10 +182,11 @@ def _lens_fields(camera: Camera) -> dict[str, Any]:
 def to_view(camera: Camera, tau: float | None, background: tuple[float, float, float],
             near: float | None = None, far: float | None = None, samples: int = 1) -> pb.View:
     red, green, blue = background
-    end = None if camera.end is None else pb.Pose(**_pose_fields(camera.end))
+    end = None if camera.end is None else pb.Pose(
+        **pose_fields(camera.end.position, camera.end.rotation, "camera.end"))
     return pb.View(
-        camera=pb.Camera(width=camera.width, height=camera.height, **_pose_fields(camera),
-                         **_lens_fields(camera), end=end),
+        camera=pb.Camera(width=camera.width, height=camera.height, end=end, **_lens_fields(camera),
+                         **pose_fields(camera.position, camera.rotation, "camera")),
         tau=tau, near_plane=near, far_plane=far, samples=samples,
         background=pb.Color(red=red, green=green, blue=blue))
 

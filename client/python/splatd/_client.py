@@ -10,9 +10,12 @@ from typing import Literal, TypeVar
 
 import grpc
 
+from splatd._batch_renderer import BatchRenderer, Memory
 from splatd._camera import Camera, to_camera, to_vector, to_view
 from splatd._connection import Connection, Error, FilePath, Retries
-from splatd._pictures import Depth, Encoding, Picture, assemble_picture, to_depth_mode, to_encoding
+from splatd._objects import CutOut, Object, arrange, to_objects
+from splatd._pictures import (Depth, Encoding, Picture, assemble_picture, to_channels, to_depth_mode,
+                              to_encoding)
 from splatd._watch import Watch
 from splatd.v1 import render_pb2 as pb
 
@@ -20,7 +23,7 @@ Vector = tuple[float, float, float]
 _Response = TypeVar("_Response")
 
 _MOST_VIEWS_IN_A_CALL = 1000
-_BEAMS_TO_A_VIEW = 128  # They take as many bytes as the server allows for one.
+_BYTES_TO_A_VIEW = 512
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -37,6 +40,17 @@ class Scene:
     closed: bool = False
 
 
+@dataclasses.dataclass(frozen=True)
+class Hit:
+    """The surface under a pixel."""
+
+    point: Vector  # In the scene's axes.
+    depth: float  # Camera z.
+    range: float  # Along the pixel's ray.
+    alpha: float  # From 0 to 1.
+    id: int  # Of the object that is there, or 0.
+
+
 def _to_scene(scene: pb.Scene) -> Scene:
     return Scene(scene.name, scene.content_hash, scene.splats, scene.sh_degree,
                  (to_vector(scene.bounds.min), to_vector(scene.bounds.max)),
@@ -45,10 +59,11 @@ def _to_scene(scene: pb.Scene) -> Scene:
 
 
 def _next_batch(views: Iterator[pb.View], most: int) -> list[pb.View]:
+    """A large view, as with a lidar's beams or many cut-outs, counts as several."""
     batch, taken = [], 0.0
     while taken < most and (view := next(views, None)) is not None:
         batch.append(view)
-        taken += 1 + len(view.camera.lens.beams) / _BEAMS_TO_A_VIEW
+        taken += max(1, view.ByteSize() / _BYTES_TO_A_VIEW)
     return batch
 
 
@@ -66,13 +81,13 @@ class Client:
                  server_name: str | None = None, retry_for: float = 3) -> None:
         self._connection = Connection(server, token, tls, ca_file, cert_file, key_file, server_name)
         self._retry_for = retry_for
-        self._watches: weakref.WeakSet[Watch] = weakref.WeakSet()
+        self._sessions: weakref.WeakSet[Watch | BatchRenderer] = weakref.WeakSet()
         self._batch_size = 0
         self._told_of_empty_view = False
 
     def close(self) -> None:
-        for watch in list(self._watches):
-            watch.close()
+        for session in list(self._sessions):
+            session.close()
         self._connection.close()
 
     def __enter__(self) -> Client:
@@ -107,15 +122,18 @@ class Client:
                alpha: bool = False, depth: Depth = False,
                normals: bool = False, background: Vector = (0, 0, 0), near: float | None = None,
                far: float | None = None, encoding: Encoding = "raw", quality: int = 85,
-               range: Depth = False, samples: int = 1) -> Picture:
+               range: Depth = False, samples: int = 1, ids: bool = False,
+               objects: Iterable[Object] = (), cut_outs: Iterable[CutOut] = ()) -> Picture:
         """An exact picture. `tau` is the error allowed in pixels; 0 is full detail.
 
         Each pixel is the mean of `samples` by `samples`. A lidar's picture always has `range`.
+        `cut_outs` hide parts of the scene, and leave the `objects` whole.
         """
         (picture,) = self.render_many(
             [camera], scene=scene, tau=tau, alpha=alpha, depth=depth, normals=normals,
             background=background, near=near, far=far, encoding=encoding, quality=quality,
-            range=range or (camera.lens.model == "lidar" and (depth or True)), samples=samples)
+            range=range or (camera.lens.model == "lidar" and (depth or True)), samples=samples,
+            ids=ids, objects=objects, cut_outs=cut_outs)
         return picture
 
     def render_many(self, cameras: Iterable[Camera], *, scene: str = "", tau: float | None = None,
@@ -123,19 +141,24 @@ class Client:
                     normals: bool = False, background: Vector = (0, 0, 0),
                     near: float | None = None, far: float | None = None,
                     encoding: Encoding = "raw", quality: int = 85, range: Depth = False,
-                    samples: int = 1) -> Iterator[Picture]:
-        """Exact pictures in order, each drawn while the one before is on its way."""
-        wanted = {pb.CHANNEL_COLOR: True, pb.CHANNEL_ALPHA: alpha, pb.CHANNEL_DEPTH: depth,
-                  pb.CHANNEL_NORMALS: normals, pb.CHANNEL_RANGE: range}
+                    samples: int = 1, ids: bool = False, objects: Iterable[Object] = (),
+                    cut_outs: Iterable[CutOut] = ()) -> Iterator[Picture]:
+        """Exact pictures in order, each drawn while the one before is on its way.
+
+        All have the same objects. With `batch_renderer`, each view can have its own arrangement.
+        """
         request = pb.RenderRequest(
-            scene=scene, channels=[channel for channel in wanted if wanted[channel]],
+            scene=scene, objects=to_objects(objects),
+            channels=to_channels(color=True, alpha=alpha, depth=depth, normals=normals, range=range, ids=ids),
             encoding=to_encoding(encoding), jpeg_quality=quality,
             depth_mode=to_depth_mode(depth, range))
         if not self._batch_size:
             limits = self._list_scenes(pb.ListScenesRequest(page_size=1, name=scene))
             self._batch_size = min(limits.max_batch_views, _MOST_VIEWS_IN_A_CALL)
 
-        views = (to_view(camera, tau, background, near, far, samples) for camera in cameras)
+        boxes = tuple(cut_outs)
+        views = (arrange(to_view(camera, tau, background, near, far, samples), (), boxes)
+                 for camera in cameras)
         content_hash = ""
         while batch := _next_batch(views, self._batch_size):
             request.views.extend(batch)
@@ -149,23 +172,55 @@ class Client:
                         "splatd: a view is empty: %s", picture.report.empty_reason)
                 yield picture
 
-    def pick(self, camera: Camera, x: int, y: int, *, scene: str = "",
-             tau: float | None = None, near: float | None = None) -> Vector | None:
-        """The point of the scene under a pixel, if there is one."""
-        request = pb.PickRequest(scene=scene, view=to_view(camera, tau, (0, 0, 0), near),
-                                 x=x, y=y)
-        response: pb.PickResponse = self._call(self._connection.pick, request, scene)
-        return to_vector(response.point) if response.hit else None
+    def batch_renderer(self, camera: Camera, *, scene: str = "", objects: Iterable[Object] = (),
+                       cut_outs: Iterable[CutOut] = (), memory: Memory = "grpc", slots: int = 3,
+                       color: bool = True, alpha: bool = False, depth: Depth = False,
+                       normals: bool = False, range: Depth = False, ids: bool = False,
+                       tau: float | None = None, background: Vector = (0, 0, 0),
+                       near: float | None = None, far: float | None = None,
+                       samples: int = 1) -> BatchRenderer:
+        """For batches of views that differ from this camera and these objects only in their numbers.
+
+        Results come over gRPC, or from a server on this machine in shared "host" or "gpu" memory.
+        There `slots` is how many batches can be in use at once: submitted, or taken and referred to.
+        """
+        view = arrange(to_view(camera, tau, background, near, far, samples), objects, cut_outs)
+        template = pb.RenderRequest(
+            scene=scene, arrays=pb.ViewArrays(view=view), encoding=pb.ENCODING_RAW,
+            channels=to_channels(color=color, alpha=alpha, depth=depth, normals=normals, range=range,
+                                 ids=ids),
+            depth_mode=to_depth_mode(depth, range))
+        renderer = BatchRenderer(self._connection, template, self._retry_for, memory, slots)
+        self._sessions.add(renderer)
+        return renderer
+
+    def hit(self, camera: Camera, x: int, y: int, *, scene: str = "", tau: float | None = None,
+            near: float | None = None, objects: Iterable[Object] = (),
+            cut_outs: Iterable[CutOut] = ()) -> Hit | None:
+        """What is under a pixel, if anything is."""
+        view = arrange(to_view(camera, tau, (0, 0, 0), near), objects, cut_outs)
+        found: pb.PickResponse = self._call(
+            self._connection.pick, pb.PickRequest(scene=scene, view=view, x=x, y=y), scene)
+        if not found.hit:
+            return None
+        return Hit(to_vector(found.point), found.depth, found.range, found.alpha, found.id)
+
+    def pick(self, camera: Camera, x: int, y: int, *, scene: str = "", tau: float | None = None,
+             near: float | None = None, objects: Iterable[Object] = (),
+             cut_outs: Iterable[CutOut] = ()) -> Vector | None:
+        """Just the point of `hit`."""
+        hit = self.hit(camera, x, y, scene=scene, tau=tau, near=near, objects=objects, cut_outs=cut_outs)
+        return None if hit is None else hit.point
 
     def watch(self, scene: str = "", *, encoding: Encoding = "jpeg", quality: int = 85,
               final_encoding: Encoding = "png", fixed_quality: bool = False,
               max_bits_per_second: int = 0, near: float | None = None, far: float | None = None,
               video: bool | Literal["auto"] = False, depth: Depth = False,
-              range: Depth = False) -> Watch:
+              range: Depth = False, ids: bool = False) -> Watch:
         """A live session. With `fixed_quality` a slow link or server costs frames, not pixels.
 
         `video` has motion sent as H.264 in place of JPEG: always, or with "auto" if the link is slow.
-        It needs PyAV. `depth` and `range` go raw with every frame, so they need a fast link.
+        It needs PyAV. `depth`, `range` and `ids` go raw with every frame, so they need a fast link.
         """
         if video not in (False, True, "auto") or (video and encoding != "jpeg"):
             raise ValueError("video must be False, True or 'auto', and replaces only the encoding 'jpeg'")
@@ -173,12 +228,12 @@ class Client:
             scene=scene, encoding=to_encoding(encoding), jpeg_quality=quality,
             final_encoding=to_encoding(final_encoding), fixed_quality=fixed_quality,
             max_bits_per_second=max_bits_per_second, depth_mode=to_depth_mode(depth, range),
-            channels=[pb.CHANNEL_DEPTH] * bool(depth) + [pb.CHANNEL_RANGE] * bool(range))
+            channels=to_channels(depth=depth, range=range, ids=ids))
         if video:
             options.accepts_video = True
             options.encoding = pb.ENCODING_UNSPECIFIED if video == "auto" else pb.ENCODING_H264
         watch = Watch(self._connection, options, self._retry_for, near, far)
-        self._watches.add(watch)
+        self._sessions.add(watch)
         return watch
 
     def _list_scenes(self, request: pb.ListScenesRequest) -> pb.ListScenesResponse:

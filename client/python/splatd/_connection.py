@@ -89,6 +89,8 @@ class _Channel:
                 _SERVICE + "Pick", pb.PickRequest.SerializeToString, pb.PickResponse.FromString).future,
             "Render": channel.unary_stream(
                 _SERVICE + "Render", pb.RenderRequest.SerializeToString, pb.RenderResponse.FromString),
+            "RenderShared": channel.stream_stream(
+                _SERVICE + "RenderShared", pb.SharedRequest.SerializeToString, pb.SharedResponse.FromString),
             "Watch": channel.stream_stream(
                 _SERVICE + "Watch", pb.WatchRequest.SerializeToString, pb.WatchResponse.FromString),
         }
@@ -151,6 +153,9 @@ class Connection:
 
     def render(self, request: pb.RenderRequest, **options: Any) -> Any:
         return self._start("Render", request, **options)
+
+    def render_shared(self, requests: Iterator[pb.SharedRequest], **options: Any) -> Any:
+        return self._start("RenderShared", requests, **options)
 
     def watch(self, requests: Iterator[pb.WatchRequest], **options: Any) -> Any:
         return self._start("Watch", requests, **options)

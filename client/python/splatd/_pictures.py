@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import dataclasses
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
-import PIL.Image
 from numpy.typing import NDArray
 
+from splatd._arrays import GpuArray
+from splatd._connection import Error
 from splatd.v1 import render_pb2 as pb
 
 Encoding = Literal["raw", "png", "jpeg"]
 # True is "median": where the pixel's ray meets the surface.
 Depth = bool | Literal["median", "center", "expected"]
+Array = NDArray[Any] | GpuArray
 
 # The type and shape of a pixel.
 _PIXELS: dict[int, tuple[str, tuple[int, ...]]] = {
@@ -23,6 +25,16 @@ _PIXELS: dict[int, tuple[str, tuple[int, ...]]] = {
     pb.PIXEL_FORMAT_GRAY8: ("u1", ()),
     pb.PIXEL_FORMAT_FLOAT32: ("<f4", ()),
     pb.PIXEL_FORMAT_FLOAT32X3: ("<f4", (3,)),
+    pb.PIXEL_FORMAT_UINT32: ("<u4", ()),
+}
+# The type and the number of a pixel's values in a batch.
+CHANNEL_PIXELS: dict[int, tuple[str, int]] = {
+    pb.CHANNEL_COLOR: ("u1", 3),
+    pb.CHANNEL_ALPHA: ("u1", 1),
+    pb.CHANNEL_DEPTH: ("<f4", 1),
+    pb.CHANNEL_NORMALS: ("<f4", 3),
+    pb.CHANNEL_RANGE: ("<f4", 1),
+    pb.CHANNEL_IDS: ("<u4", 1),
 }
 
 
@@ -36,6 +48,22 @@ class Picture:
     normals: NDArray[np.float32] | None  # (height, width, 3), in the camera's axes.
     report: pb.ViewReport
     range: NDArray[np.float32] | None = None  # (height, width): along the ray, or 0 where nothing is.
+    ids: NDArray[np.uint32] | None = None  # (height, width): of the object there, or 0.
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Batch:
+    """Exact views. Each channel is as in Picture, but of the shape (views, height, width, 3 or 1)."""
+
+    color: Array | None
+    alpha: Array | None
+    depth: Array | None
+    normals: Array | None
+    range: Array | None
+    ids: Array | None
+    splats_in_view: NDArray[np.int64]  # (views,).
+    settings: pb.RenderSettings
+    timing: pb.Timing | None  # Of the whole batch, if it came in shared memory.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -46,8 +74,14 @@ class Frame:
     pose_number: int  # As Watch.move returned it.
     converged: bool  # No more frames of this pose will come.
     report: pb.FrameReport
-    depth: NDArray[np.float32] | None = None  # These two are as in Picture.
+    depth: NDArray[np.float32] | None = None  # These three are as in Picture.
     range: NDArray[np.float32] | None = None
+    ids: NDArray[np.uint32] | None = None
+
+
+def to_channels(**wanted: object) -> list[str]:
+    """Those of these names whose values are true."""
+    return [f"CHANNEL_{name.upper()}" for name in wanted if wanted[name]]
 
 
 def to_encoding(name: Encoding) -> str:
@@ -68,6 +102,7 @@ def to_depth_mode(depth: Depth, range: Depth) -> str:
 
 def _decode(image: pb.Image) -> NDArray[Any]:
     if image.encoding != pb.ENCODING_RAW:
+        import PIL.Image  # Raw pictures do without it.
         return np.asarray(PIL.Image.open(io.BytesIO(image.data), formats=["PNG", "JPEG"]))
     dtype, pixel = _PIXELS[image.format]
     return np.frombuffer(image.data, dtype).reshape(image.height, image.width, *pixel)
@@ -86,15 +121,45 @@ def assemble_picture(messages: Sequence[pb.RenderResponse]) -> Picture:
         channels[tile.channel][y:y + tile.rect.height, x:x + tile.rect.width] = pixels
     return Picture(channels[pb.CHANNEL_COLOR], channels.get(pb.CHANNEL_ALPHA),
                    channels.get(pb.CHANNEL_DEPTH), channels.get(pb.CHANNEL_NORMALS),
-                   messages[-1].report, channels.get(pb.CHANNEL_RANGE))
+                   messages[-1].report, channels.get(pb.CHANNEL_RANGE), channels.get(pb.CHANNEL_IDS))
 
 
-def place_tiles(message: pb.WatchResponse, channels: dict[int, NDArray[np.float32]]) -> None:
-    """Puts a live frame's depth and range into `channels`, in new arrays for each frame."""
+def to_batch(channels: Mapping[int, Array], splats_in_view: Iterable[int], settings: pb.RenderSettings,
+             timing: pb.Timing | None) -> Batch:
+    return Batch(channels.get(pb.CHANNEL_COLOR), channels.get(pb.CHANNEL_ALPHA),
+                 channels.get(pb.CHANNEL_DEPTH), channels.get(pb.CHANNEL_NORMALS),
+                 channels.get(pb.CHANNEL_RANGE), channels.get(pb.CHANNEL_IDS),
+                 np.fromiter(splats_in_view, np.int64), settings, timing)
+
+
+def assemble_batch(request: pb.RenderRequest, messages: Iterable[pb.RenderResponse]) -> Batch:
+    """From all the messages of a call that has only `arrays`."""
+    channels: dict[int, NDArray[Any]] = {}
+    splats_in_view, settings = [], pb.RenderSettings()
+    for message in messages:
+        for tile in message.tiles:
+            dtype, values = CHANNEL_PIXELS[tile.channel]
+            if tile.channel not in channels:
+                shape = (request.arrays.count, message.region.height, message.region.width, values)
+                channels[tile.channel] = np.zeros(shape, dtype)
+            x, y, width, height = tile.rect.x, tile.rect.y, tile.rect.width, tile.rect.height
+            pixels = _decode(tile.image).reshape(height, width, values)
+            channels[tile.channel][message.view_index, y:y + height, x:x + width] = pixels
+        if message.HasField("report"):
+            splats_in_view.append(message.report.splats_in_view)
+            settings.CopyFrom(message.report.settings)
+    if len(splats_in_view) != request.arrays.count:
+        raise Error("DATA_LOSS", "the server sent too few views")
+    return to_batch(channels, splats_in_view, settings, None)
+
+
+def place_tiles(message: pb.WatchResponse, channels: dict[int, NDArray[Any]]) -> None:
+    """Puts a live frame's depth, range and ids into `channels`, in new arrays for each frame."""
     for tile in message.tiles:
+        pixels = _decode(tile.image)
         if tile.rect.y == 0:
-            channels[tile.channel] = np.zeros((message.height, message.width), np.float32)
-        channels[tile.channel][tile.rect.y:tile.rect.y + tile.rect.height] = _decode(tile.image)
+            channels[tile.channel] = np.zeros((message.height, message.width), pixels.dtype)
+        channels[tile.channel][tile.rect.y:tile.rect.y + tile.rect.height] = pixels
 
 
 def paint(message: pb.WatchResponse, picture: NDArray[np.uint8]) -> NDArray[np.uint8]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import grpc
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from splatd._camera import Camera, to_view
 from splatd._connection import Connection, Retries
+from splatd._objects import CutOut, Object, arrange
 from splatd._pictures import Frame, paint, place_tiles
 from splatd._video import VideoDecoder
 from splatd.v1 import render_pb2 as pb
@@ -95,19 +96,22 @@ class Watch:
         self._near, self._far = near, far
         self._retries = Retries(connection.server, retry_for)
         self._picture = np.zeros((0, 0, 3), np.uint8)
-        self._distances: dict[int, NDArray[np.float32]] = {}
+        self._channels: dict[int, NDArray[Any]] = {}  # Besides colour.
         self._frame: Frame | None = None  # The last one handed over.
         weakref.finalize(self, self._sender.close)
 
     def move(self, camera: Camera, *, tau: float | None = None,
              background: tuple[float, float, float] = (0, 0, 0), near: float | None = None,
-             far: float | None = None, samples: int = 1) -> int:
+             far: float | None = None, samples: int = 1, objects: Iterable[Object] = (),
+             cut_outs: Iterable[CutOut] = ()) -> int:
         """Replaces any pose that is not yet drawn. Returns the number that its frames carry.
 
-        `near` and `far` take the place of the watch's own, for this pose.
+        `near` and `far` take the place of the watch's own, for this pose. `objects` and `cut_outs` too
+        are for this pose alone.
         """
-        return self._sender.move(to_view(camera, tau, background, self._near if near is None else near,
-                                         self._far if far is None else far, samples))
+        view = to_view(camera, tau, background, self._near if near is None else near,
+                       self._far if far is None else far, samples)
+        return self._sender.move(arrange(view, objects, cut_outs))
 
     def current(self) -> Frame:
         """Reads on, past any frames of earlier poses, to one of the newest."""
@@ -156,11 +160,11 @@ class Watch:
                 self._picture = self._video.decode(message.image)
             else:
                 self._picture = paint(message, self._picture)
-            place_tiles(message, self._distances)
+            place_tiles(message, self._channels)
             if message.HasField("report"):
                 break
         self._retries.reset()
         self._sender.acknowledge(message.frame_number)
         return Frame(self._picture.copy(), message.pose_number, message.report.converged,
-                     message.report, self._distances.get(pb.CHANNEL_DEPTH),
-                     self._distances.get(pb.CHANNEL_RANGE))
+                     message.report, self._channels.get(pb.CHANNEL_DEPTH),
+                     self._channels.get(pb.CHANNEL_RANGE), self._channels.get(pb.CHANNEL_IDS))
