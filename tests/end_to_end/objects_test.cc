@@ -210,8 +210,9 @@ TEST_F(Objects, ARequestThatWouldSwellIsRefusedUnparsed) {
   // Field `number`, holding these 2^21 to 2^28 bytes.
   const auto field = [](int number, const std::string& bytes) {
     std::string head = {static_cast<char>(number << 3 | 2)};
-    for (int i = 0; i < 4; ++i)
+    for (int i = 0; i < 4; ++i) {
       head += static_cast<char>((bytes.size() >> 7 * i & 127) | (i < 3) << 7);
+    }
     return head + bytes;
   };
   const auto refusal = [&](const char* method, const std::string& request) {
@@ -361,9 +362,10 @@ TEST_F(Objects, ATokenPlacesOnlyScenesThatItMaySee) {
   const std::string admin = "secret-of-the-admin", viewer = "secret-of-the-viewer";
   WriteTestFile(folder_ / "admin", admin);
   WriteTestFile(folder_ / "viewer", viewer);
+  WriteTestFile(folder_ / "key", "key-that-signs-links");
   const auto config = [](const std::string& scenes) {
     return CardConfig() + "auth { tokens { file: 'admin' admin: true } tokens { file: 'viewer' " +
-           "scenes: [" + scenes + "] } }";
+           "scenes: [" + scenes + "] } link_key_file: 'key' }";
   };
   Start({"wall"}, config("'wall', 'card'"));
   const View view = CardView({Card(7, 0.75)});
@@ -397,6 +399,16 @@ TEST_F(Objects, ATokenPlacesOnlyScenesThatItMaySee) {
   for (const v1::RenderRequest& request : {CardRequest({view}), shared, arrays}) {
     EXPECT_THAT(RenderTensors(client, request), hidden);
   }
+
+  // Arrays are no way around what a link may not do.
+  v1::ShareRequest share;
+  share.set_scene("wall");
+  share.set_seconds(1000);
+  const client::Client guest =
+      Connect({.token = Connect({.token = admin}).Share(share).value().token()});
+  EXPECT_THAT(RenderTensors(guest, arrays), hidden);
+  arrays.mutable_arrays()->mutable_view()->set_display(v1::DISPLAY_DEPTH);
+  EXPECT_THAT(RenderTensors(guest, arrays), FailsWith(Code::kPermissionDenied, "DISPLAY_COLOR"));
 }
 
 }  // namespace

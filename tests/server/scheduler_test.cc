@@ -390,6 +390,21 @@ TEST_F(SchedulerTest, ARingKeepsItsPixelsThroughChangesOfBudgetAndGivesItsMemory
   EXPECT_TRUE(Eventually([&] { return scheduler_->stats().renderer.shared.host == 0; }));
 }
 
+TEST_F(SchedulerTest, ARingNamesTheScenesOfEveryBatchThatIsQueued) {
+  const auto scene = LoadTown();
+  const auto load = [&](const char* name) {
+    return catalog_.Load(name, OpenLocalSource(scene->path).value()).value();
+  };
+  const TempDir folder;
+  ASSERT_OK_AND_ASSIGN(const auto socket, RingSocket::Listen(folder / "rings"));
+  Ring ring(*scheduler_, *socket, {.slots = 2, .slot_bytes = 256}, {});  // It never gets a turn.
+  BatchRequest request = {scene, {{ViewOf(*scene), {0, 0, 1, 1}}}};
+  request.placed.Add(load("prop"));
+  ASSERT_OK(ring.Queue(request));
+  ASSERT_OK(ring.Queue({load("room"), request.views}));
+  EXPECT_THAT(ring.SceneNames(), testing::UnorderedElementsAre("town", "prop", "room"));
+}
+
 TEST_F(SchedulerTest, ASessionHoldsTheScenesOfItsLastPoseAndNoOthers) {
   const auto scene = LoadTown();
   const std::weak_ptr<const Scene> prop =
