@@ -2,8 +2,9 @@
 set(page_files)
 foreach(name
         # <splatd-view>
-        splatd-view.js splatd-view-api.d.ts controls.js dom.js flight.js gateway.js link.js pilot.js
-        queries.js rig.js screen.js session.js stage.js troubles.js vector.js video.js walker.js
+        splatd-view.js splatd-view-api.d.ts controls.js dom.js flight.js gateway.js link.js objects.js
+        pilot.js queries.js rig.js screen.js session.js stage.js troubles.js vector.js video.js
+        walker.js
         # The viewer's own page
         index.html style.css icon.svg main.js figures.js marks.js measure.js panel.js
         scene_menu.js setup.js share.js sign_in.js tour_editor.js)

@@ -155,8 +155,8 @@ absl::Status Bridge::Pick(const Message& message) {
 absl::Status Bridge::Depth(const Message& message) {
   v1::RenderRequest request;
   RETURN_IF_ERROR(JsonToMessage(message.argument, &request));
-  if (request.views_size() > kMostDepthViews || request.region().width() != 1 ||
-      request.region().height() != 1) {
+  if (request.views_size() > kMostDepthViews || request.has_arrays() ||
+      request.region().width() != 1 || request.region().height() != 1) {
     return absl::InvalidArgumentError(
         absl::StrCat("depth is of a region of one pixel, in up to ", kMostDepthViews, " views"));
   }
@@ -177,7 +177,7 @@ absl::Status Bridge::Depth(const Message& message) {
 absl::Status Bridge::Render(const Message& message) {
   v1::RenderRequest request;
   RETURN_IF_ERROR(JsonToMessage(message.argument, &request));
-  if (request.views_size() != 1 || !request.channels().empty() ||
+  if (request.views_size() != 1 || request.has_arrays() || !request.channels().empty() ||
       uint64_t{request.views(0).camera().width()} * request.views(0).camera().height() >
           kMostScreenshotPixels) {
     return absl::InvalidArgumentError("a screenshot is one view in colour, of up to 7680x4320");

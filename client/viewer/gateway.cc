@@ -32,7 +32,7 @@ using HttpRequest = http::request<http::empty_body>;
 constexpr int kMostSockets = 400;  // Each page holds another to the daemon, of the usual 1024.
 // Each screenshot under way takes up to 200 MiB.
 constexpr int kHeartbeatThreads = 4, kQueryThreads = 8, kScreenshotThreads = 2;
-constexpr size_t kMostMessageBytes = 64 * kKiB;
+constexpr size_t kMostMessageBytes = 256 * kKiB;  // The page's objects.js keeps within this.
 // Only a page that acknowledges frames without reading them gets this far behind.
 constexpr size_t kMostUnsentBytes = 128 * kMiB;
 constexpr std::chrono::seconds kQuietTime(30);

@@ -93,8 +93,9 @@ absl::StatusOr<v1::PickResponse> PickSurface(const client::Client& client,
       client.Pick(HeadOn(request, camera, FromProto(first.point()), normal, first.depth())));
   const Vec3d ray = camera.rotation * lens.OwnRay(request.x() + 0.5, request.y() + 0.5).direction;
   const double depth = Dot(FromProto(second.point()) - camera.position, normal) / Dot(ray, normal);
-  // Past an edge, or in foliage, the second pick finds something else.
-  if (second.hit() && std::fabs(depth / first.depth() - 1) < kLargestCorrection) {
+  // Past an edge, in foliage, or beside another object, the second pick finds something else.
+  if (second.hit() && second.id() == first.id() &&
+      std::fabs(depth / first.depth() - 1) < kLargestCorrection) {
     first.set_depth(depth);
     first.set_range(depth * Length(ray));
     *first.mutable_point() = ToProto(camera.position + ray * depth);

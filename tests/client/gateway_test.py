@@ -177,6 +177,9 @@ class GatewayTest(SocketTest):
         for message, code in [("dance {}", "UNIMPLEMENTED"), ("watch {", "INVALID_ARGUMENT"),
                               ('watch {"ack_frame_number": 1}', "FAILED_PRECONDITION"),
                               (f"render {huge}", "INVALID_ARGUMENT"),
+                              ('render {"views": [{}], "arrays": {"count": 2}}', "INVALID_ARGUMENT"),
+                              ('depth {"region": {"width": 1, "height": 1}, "arrays": {"count": 99}}',
+                               "INVALID_ARGUMENT"),
                               ('pick {"scene": "nowhere"}', "NOT_FOUND")]:
             self.assertEqual(self.call(socket, message)[1]["code"], code, message)
         small = json.dumps({"views": [{"camera": {**home, "width": 40, "height": 30}}]})

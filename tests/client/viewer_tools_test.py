@@ -42,7 +42,9 @@ class ToolsTest(browser.BrowserTest):
         cls.room = cls.files / "room.gsh"
         splatctl("build", write_room(cls.files / "room.ply"), "-o", cls.room)
         (cls.files / "config.txtpb").write_text(link_config(cls.files))
-        cls.shared = cls.share(Daemon(cls.room, cls.town, "--config", cls.files / "config.txtpb"))
+        crate = cls.files / "wooden.gsh"  # The page opens the first scene by name.
+        splatctl("synth", "--kind", "crate", "--splats", 10_000, "-o", crate)
+        cls.shared = cls.share(Daemon(cls.room, cls.town, crate, "--config", cls.files / "config.txtpb"))
         cls.listed, cls.unlisted = cls.serve_site(), cls.serve_site()
         cls.url = cls.share(Viewer(cls.shared, "--embed-origin", cls.listed)).url
 
@@ -120,6 +122,7 @@ class ToolsTest(browser.BrowserTest):
         page = self.browser
         page.click("#open-share")
         html = eventually(lambda: page.find("#embed").get_attribute("value"), "the HTML")
+        page.run("sessionStorage.clear()")  # Or the next test would be signed in.
         self.open_site(self.listed, html + """<div style="height: 2000px"></div><script>
           const events = {pose: [], pick: [], state: []}, element = document.querySelector('splatd-view');
           for (const type in events) element.addEventListener(type, ({detail}) => events[type].push(detail));
@@ -167,7 +170,55 @@ class ToolsTest(browser.BrowserTest):
                          ["error", "refused"])
         page.errors()  # The browser's own words for those refusals.
 
+    def test_the_element_places_objects_and_picks_their_ids(self):
+        self.open_as_owner()
+        page = self.browser
+        bare = page.sharp_picture()
+        turn = [[0.8, 0, 0.6], [0, 1, 0], [-0.6, 0, 0.8]]
+        crate = {"scene": "wooden", "id": 7, "position": [0, -1.3, 0], "rotation": turn, "scale": 0.5}
+        window = {"position": [-1.5, -1.3, 2.5], "size": [1, 1, 1]}
+        page.run("""view.objects = arguments[0];
+                    view.cutOuts = arguments[1];
+                    view.addEventListener('pick', ({detail}) => window.picked = detail);""",
+                 [crate], [window])
+        self.assert_different(page.sharp_picture(), bare)
+        self.assertEqual(page.run("return [view.objects, view.cutOuts]"), [[crate], [window]])
+        page.click_at(*page.place_of(crate["position"]))
+        picked = eventually(lambda: page.run("return window.picked"), "a pick")
+        self.assertEqual(picked["id"], 7)
+        self.assertAlmostEqual(np.abs(np.subtract(picked["point"], crate["position"]) @ turn).max(), 0.25,
+                               delta=0.01)
+        hit_at = "return view.hit(...view.project(arguments[0]))"
+        self.assertEqual(page.run(hit_at, [1.5, -1.3, 2.5])["id"], 0)
+        self.assertIsNone(page.run(hit_at, window["position"]))
+
+        for mistake, message in (("view.objects = [{scene: 'wooden', scale: 0}]", "objects[0].scale"),
+                                 ("view.objects = [{scene: 'wooden', pos: []}]", "no keys but"),
+                                 ("view.objects = [{scene: 'wooden', rotation: [1, 0, 0, 0]}]", "three rows"),
+                                 ("view.objects = Array(4000).fill(view.objects[0])", "too many"),
+                                 ("view.cutOuts = [{}]", "cutOuts[0].size")):
+            self.assertIn(message, page.run(f"try {{ {mistake} }} catch ({{message}}) {{ return message }}"))
+        page.run("view.objects = view.cutOuts = []")
+        self.assert_same(page.sharp_picture(), bare)
+
+    def test_a_link_cannot_place_another_scene(self):
+        self.open(self.link(), 320, 200)
+        picture = self.browser.sharp_picture()
+        self.browser.run("view.objects = [{scene: 'wooden'}]")
+        self.browser.wait_for_notice("wooden")
+        self.browser.run("view.objects = []")
+        self.assert_same(self.browser.sharp_picture(), picture)
+
     # Walking
+
+    def test_a_walker_stands_on_an_object_and_not_on_what_is_cut_out(self):
+        self.open_as_owner()
+        page = self.browser
+        page.run("""view.objects = [{scene: 'wooden', position: [0, 0.3, 0], scale: 1.5}];
+                    view.cutOuts = [{position: [0, -2.6, 0], size: [9, 0.5, 9]}];
+                    view.camera = {eye: [0, -3.5, 0], target: [0, -3.5, 1]};
+                    view.configure({eyeHeight: 1, mode: 'walk'});""")
+        np.testing.assert_allclose(page.pose()[0], [0, -1.45, 0], atol=0.03)
 
     def test_a_walker_keeps_to_eye_height_and_stops_at_walls(self):
         self.open(self.link("--mode", "walk"), 320, 240)

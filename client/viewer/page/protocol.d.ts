@@ -29,7 +29,14 @@ interface SceneList {
   rights: { admin: boolean; share: boolean; link_expires: number };
 }
 
-interface View { camera: Camera; tau: number; near_plane: number; display: string }
+interface View {
+  camera: Camera;
+  tau: number;
+  near_plane: number;
+  display: string;
+  objects: object[];
+  cut_outs: object[];
+}
 
 interface MemoryTier { used_bytes: number; budget_bytes: number }
 

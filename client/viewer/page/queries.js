@@ -7,6 +7,7 @@ import {across, add, clamp, cross, fromPoint} from './vector.js';
 // is. From the start itself, perspective would smear the splats beside the ray across it.
 const RAY_SETBACK = 1000;  // Times its `near`, of which the pixel then covers half.
 const RAY_FOCAL = 2000, RAY_TAU = 1;
+export const MOST_RAYS = 32;  // In one call, as the gateway has it.
 
 /** @typedef {import('./session.js').Session} Session */
 
@@ -23,27 +24,31 @@ export async function listScenes(session, request) {
 /**
  * The surface at a place in a view, in pixels that need not be whole. It is at full detail, since
  * merged nodes lie off the surface.
- * @type {(session: Session, view: View, x: number, y: number) => Promise<Vector | null>}
+ * @type {(session: Session, view: View, x: number, y: number) => Promise<Hit | null>}
  */
-export async function pickPoint(session, view, x, y) {
+export async function pickSurface(session, view, x, y) {
   const {camera} = view, {cx, cy} = camera.pinhole;
   const column = clamp(Math.floor(x), 0, camera.width - 1), row = clamp(Math.floor(y), 0, camera.height - 1);
   const pinhole = {...camera.pinhole, cx: cx + column + 0.5 - x, cy: cy + row + 0.5 - y};
   const {body} = await session.gateway.call('point',
     {scene: session.sceneName, view: {...view, tau: 0, camera: {...camera, pinhole}}, x: column, y: row});
-  return body.hit ? fromPoint(body.point) : null;
+  return body.hit ? {point: fromPoint(body.point), id: body.id} : null;
 }
 
-/** @type {(session: Session, ...cast: Parameters<import('./walker.js').Cast>) => Promise<number[]>} */
-export async function castRays(session, rays, near, far) {
+/**
+ * @type {(session: Session, fields: Pick<View, 'objects' | 'cut_outs'>,
+ *   ...cast: Parameters<import('./walker.js').Cast>) => Promise<number[]>}
+ */
+export async function castRays(session, {objects, cut_outs: cutOuts}, rays, near, far) {
   const setback = RAY_SETBACK * near;
   const views = rays.map(({from, direction}) => {
     const right = across(direction), axes = [right, cross(direction, right), direction];
     const camera = makeCamera(add(from, direction, -setback), axes, RAY_FOCAL, 1, 1);
-    return {camera, tau: RAY_TAU, near_plane: setback + near, far_plane: far && setback + far};
+    return {camera, tau: RAY_TAU, near_plane: setback + near, far_plane: far && setback + far,
+      cut_outs: cutOuts};
   });
   const {bytes} = await session.gateway.call('depth',
-    {scene: session.sceneName, views, region: {width: 1, height: 1}});
+    {scene: session.sceneName, views, objects, region: {width: 1, height: 1}});
   const depths = new DataView(bytes.buffer, bytes.byteOffset);
   return rays.map((_, i) => (depths.getFloat32(4 * i, true) || Infinity) - setback);
 }

@@ -52,6 +52,7 @@ export class Session {
     this.lastOptions = '';
     this.lastView = '';
     this.lastWidth = 0;
+    this.hasObjects = false;
     this.lastFrameAt = -Infinity;
     /** @type {{pose: number, sent: number}[]} */
     this.unanswered = [];
@@ -108,6 +109,7 @@ export class Session {
       });
     }
     [this.lastView, this.lastOptions, this.lastWidth] = [viewText, optionsText, view.camera.width];
+    this.hasObjects = view.objects.length > 0;
     this.unanswered.push({pose: this.lastPose, sent: performance.now()});
     if (this.unanswered.length > MOST_POSES_TIMED) this.unanswered.shift();
     if (this.progress !== 'connecting') this.progress = 'refining';
@@ -209,7 +211,9 @@ export class Session {
     if (code === 'RESOURCE_EXHAUSTED') return this.report(troubles.FULL);  // The gateway tries again.
     if (retrying) return this.report(troubles.NO_DAEMON);
     if (code === 'UNAUTHENTICATED') return this.refuse(message);
-    this.stop(code === 'NOT_FOUND' ? troubles.noSuchScene(`${this.sceneName}`) : troubles.failure(message));
+    // With objects, only the daemon's message says which scene is missing.
+    const noScene = code === 'NOT_FOUND' && !this.hasObjects;
+    this.stop(noScene ? troubles.noSuchScene(`${this.sceneName}`) : troubles.failure(message));
   }
 
   /**

@@ -16,6 +16,41 @@ interface TourStop extends Pose {
   seconds?: number;
 }
 
+/** Three rows. */
+type Rotation = [Vector, Vector, Vector];
+
+/**
+ * A box that hides the splats whose centres are inside it, or with `outside` all the others. Where
+ * several hide their outside, what is in any of them stays.
+ */
+interface CutOut {
+  /** Of its centre. */
+  position?: Vector;
+  /** Its columns are the box's axes. */
+  rotation?: Rotation;
+  /** From side to side. */
+  size: Vector;
+  outside?: boolean;
+}
+
+/** Any scene that the link may see. Its point p lands at position + scale x rotation x p. */
+interface PlacedObject {
+  scene: string;
+  /** What a pick says of it. */
+  id?: number;
+  position?: Vector;
+  rotation?: Rotation;
+  scale?: number;
+  /** In its own axes, so they move with it. */
+  cutOuts?: CutOut[];
+}
+
+interface Hit {
+  point: Vector;
+  /** Of the object that is there, or 0. */
+  id: number;
+}
+
 type ViewMode = 'orbit' | 'fly' | 'walk';
 
 /**
@@ -29,7 +64,7 @@ interface SplatdViewEvents extends HTMLElementEventMap {
   /** The camera has moved, or the picture has changed size. */
   pose: CustomEvent<Required<Pose>>;
   /** A click, a tap or Enter, on this point or on nothing. Cancel it, and a walker stays put. */
-  pick: CustomEvent<{ point: Vector | null }>;
+  pick: CustomEvent<{ point: Vector | null; id: number }>;
   /** One of these has changed. */
   state: CustomEvent<{ state: ViewState; mode: ViewMode; playing: boolean }>;
 }
@@ -46,6 +81,11 @@ interface SplatdViewElement extends HTMLElement {
   /** Back to the view that a shared link opens at, or else to the scene's home view. */
   home(): void;
 
+  /** These two are copied as they are set and read, so set one again to change it. */
+  objects: PlacedObject[];
+  /** Of the scene. They leave the objects whole. */
+  cutOuts: CutOut[];
+
   tour: TourStop[];
   /** Seconds from the tour's start. Setting it moves the camera there. */
   tourTime: number;
@@ -54,6 +94,8 @@ interface SplatdViewElement extends HTMLElement {
   pause(): void;
 
   /** The surface under a place, in CSS pixels from the element's top left. */
+  hit(x: number, y: number): Promise<Hit | null>;
+  /** Just its point. */
   pick(x: number, y: number): Promise<Vector | null>;
   /** Where a point shows, in the same pixels, or null if it is behind the camera. */
   project(point: Vector): [number, number] | null;

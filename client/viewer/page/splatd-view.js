@@ -4,8 +4,9 @@
 import {Controls} from './controls.js';
 import {isTour, tourSeconds} from './flight.js';
 import {MODES, readLink} from './link.js';
+import {Arrangement} from './objects.js';
 import {Pilot} from './pilot.js';
-import {castRays, pickPoint, renderPng} from './queries.js';
+import {castRays, pickSurface, renderPng} from './queries.js';
 import {isPose} from './rig.js';
 import {Screen} from './screen.js';
 import {Session} from './session.js';
@@ -18,6 +19,7 @@ import {canDecodeVideo} from './video.js';
 const STILL_SHARE = 0.5 / 1.05;
 /** @type {Record<string, object>} The WatchOptions of each way to send motion. */
 const MOTION_OPTIONS = {auto: {accepts_video: true}, video: {encoding: 'ENCODING_H264'}, jpeg: {}};
+const PROPERTIES = ['src', 'camera', 'mode', 'objects', 'cutOuts', 'tour'];
 
 /** @implements {SplatdViewElement} */
 export class SplatdView extends HTMLElement {
@@ -32,6 +34,7 @@ export class SplatdView extends HTMLElement {
     this.settings = readLink('');
     /** @type {Pose | null} The view that a shared link opens at. */
     this.firstPose = null;
+    this.arrangement = new Arrangement([], []);
     this.address = '';
     /** @type {Session | null} */
     this.session = null;
@@ -71,7 +74,7 @@ export class SplatdView extends HTMLElement {
 
   connectedCallback() {
     // A script that ran before this one may have set properties, which would hide these.
-    for (const name of /** @type {(keyof this)[]} */ (['src', 'camera', 'mode', 'tour'])) {
+    for (const name of /** @type {(keyof this)[]} */ (PROPERTIES)) {
       if (!Object.getOwnPropertyDescriptor(this, name)) continue;
       const value = this[name];
       delete this[name];
@@ -140,6 +143,24 @@ export class SplatdView extends HTMLElement {
     this.restart();
   }
 
+  get objects() {
+    return this.arrangement.given.objects;
+  }
+
+  set objects(objects) {
+    this.arrangement = new Arrangement(objects, this.cutOuts);
+    this.wake();
+  }
+
+  get cutOuts() {
+    return this.arrangement.given.cutOuts;
+  }
+
+  set cutOuts(cutOuts) {
+    this.arrangement = new Arrangement(this.objects, cutOuts);
+    this.wake();
+  }
+
   get tour() {
     return this.settings.tour;
   }
@@ -177,8 +198,14 @@ export class SplatdView extends HTMLElement {
 
   /** @param {number} x @param {number} y */
   async pick(x, y) {
+    const hit = await this.hit(x, y);
+    return hit && hit.point;
+  }
+
+  /** @param {number} x @param {number} y */
+  async hit(x, y) {
     const {session, view} = this.ready();
-    return pickPoint(session, view, x / this.clientWidth * view.camera.width,
+    return pickSurface(session, view, x / this.clientWidth * view.camera.width,
       y / this.clientHeight * view.camera.height);
   }
 
@@ -245,6 +272,7 @@ export class SplatdView extends HTMLElement {
       tau: tau === null ? this.defaultTau : tau,
       near_plane: pilot.nearPlane,
       display: this.isVisitor || display === 'tiles' ? 'DISPLAY_COLOR' : `DISPLAY_${display.toUpperCase()}`,
+      ...this.arrangement.fields,
     };
     return {session, pilot, view};
   }
@@ -308,7 +336,7 @@ export class SplatdView extends HTMLElement {
   makePilot(session, scene) {
     const {pose, up, mode, eyeHeight} = this.settings;
     const pilot = new Pilot(scene, up || fromPoint(scene.up), {
-      cast: (rays, near, far) => castRays(session, rays, near, far),
+      cast: (rays, near, far) => castRays(session, this.arrangement.fields, rays, near, far),
       wake: () => this.wake(),
       cannotWalk: (why) => {
         if (pilot !== this.pilot) return;
@@ -403,23 +431,23 @@ export class SplatdView extends HTMLElement {
   }
 
   /**
-   * Calls `use` with the point at a place, unless the scene or the camera is replaced meanwhile.
+   * Calls `use` with what is at a place, unless the scene or the camera is replaced meanwhile.
    * @private
    * @param {number} x
    * @param {number} y
-   * @param {(point: Vector | null, pilot: Pilot) => void} use
+   * @param {(hit: Hit | null, pilot: Pilot) => void} use
    */
-  withPoint(x, y, use) {
+  withHit(x, y, use) {
     const {pilot} = this;
     if (!pilot) return;
-    this.pick(x, y).then((point) => pilot === this.pilot && use(point, pilot),
+    this.hit(x, y).then((hit) => pilot === this.pilot && use(hit, pilot),
       (error) => this.stage.say(`That did not work: ${explain(error)}`));
   }
 
   /** @private @param {number} x @param {number} y */
   onTap(x, y) {
-    this.withPoint(x, y, (point, {walker}) => {
-      if (this.emit('pick', {point}) && point && walker) walker.goTo(point);
+    this.withHit(x, y, (hit, {walker}) => {
+      if (this.emit('pick', {point: null, id: 0, ...hit}) && hit && walker) walker.goTo(hit.point);
       this.wake();
     });
   }
@@ -427,8 +455,8 @@ export class SplatdView extends HTMLElement {
   /** @private @param {number} x @param {number} y */
   focusOn(x, y) {
     if (this.mode === 'walk') return;
-    this.withPoint(x, y, (point, pilot) => {
-      if (point) pilot.glideTo({eye: pilot.rig.eye, target: point});
+    this.withHit(x, y, (hit, pilot) => {
+      if (hit) pilot.glideTo({eye: pilot.rig.eye, target: hit.point});
       else this.stage.say('There is nothing there to focus on');
     });
   }
