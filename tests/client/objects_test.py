@@ -73,6 +73,17 @@ class PythonTest(RoomTest):
         pictures = list(self.client.render_many([CAMERA] * 18, scene="room", **once))
         np.testing.assert_array_equal([picture.color for picture in pictures], [expected] * 18)
 
+    def test_views_never_mix_two_versions_of_an_object(self):
+        (self.folder / "config.txtpb").write_text(
+            f'limits {{ batch_views: 1 }} scene_folders: "{self.files}"')
+        daemon = self.start(Daemon(*self.scenes, "--config", self.folder / "config.txtpb"))
+        client = self.enterContext(splatd.Client(daemon.address))
+        pictures = client.render_many([CAMERA] * 2, scene="room", **IN_PYTHON)
+        next(pictures)
+        splatctl("load-scene", self.files / "crate.gsh", "--name", "ball", "--server", daemon.address)
+        with self.assertRaisesRegex(splatd.Error, "ABORTED.*replaced"):
+            next(pictures)
+
     def test_a_hit_names_its_object(self):
         hit = self.client.hit(CAMERA, 120, 50, scene="room", tau=0, **IN_PYTHON)
         self.assertEqual(hit.id, BALL["id"])

@@ -5,48 +5,17 @@ from __future__ import annotations
 import weakref
 from typing import Literal
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from splatd._connection import Connection
 from splatd._pictures import Batch
+from splatd._request import BatchRequest
 from splatd._transports import GrpcTransport, SharedTransport, Transport
 from splatd.v1 import render_pb2 as pb
 
 Memory = Literal["grpc", "host", "gpu"]
 
 _MOST_SLOTS = 64
-_MOST_REQUEST_BYTES = 4 * 2**20
-
-
-def _fill(arrays: pb.ViewArrays, **given: ArrayLike | None) -> None:
-    """Sets the fields of these names, and the count of views that their shapes agree on."""
-    objects = len(arrays.view.objects)
-    shapes = {"positions": (3,), "rotations": (3, 3), "intrinsics": (4,), "object_positions": (objects, 3),
-              "object_rotations": (objects, 3, 3), "object_scales": (objects,)}
-    arrays.count, counted, size = 1, "", 0
-    for name, shape in shapes.items():
-        if given[name] is None:
-            continue
-        try:
-            values = np.asarray(given[name], "<f8")
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"{name} must be an array of numbers in host memory: {error}") from None
-        views = 1 if values.shape == shape else len(values) if values.shape[1:] == shape else 0
-        if views == 0:
-            raise ValueError(f"{name} must have the shape (views, {', '.join(map(str, shape))}), or {shape} "
-                             f"for all views, not {values.shape}")
-        if views > 1:
-            if counted and views != arrays.count:
-                raise ValueError(f"{name} has {views} views, but {counted} has {arrays.count}")
-            arrays.count, counted = views, name
-        if name in ("positions", "rotations") and arrays.view.camera.HasField("end"):
-            raise ValueError(f"{name} would leave the camera's end behind; a rolling shutter that moves "
-                             "needs render_many")
-        if (size := size + values.nbytes) >= _MOST_REQUEST_BYTES:
-            raise ValueError(f"with {name}, the arrays have {size} bytes as doubles, and a batch has under "
-                             f"{_MOST_REQUEST_BYTES}; split it")
-        setattr(arrays, name, values.tobytes())
 
 
 class BatchRenderer:
@@ -99,12 +68,10 @@ class BatchRenderer:
         renderer's camera and objects say.
         """
         self._check_open()
-        request = pb.RenderRequest()
-        request.CopyFrom(self._template)
-        _fill(request.arrays, positions=positions, rotations=rotations, intrinsics=intrinsics,
-              object_positions=object_positions, object_rotations=object_rotations,
-              object_scales=object_scales)
-        self._transport.submit(request)
+        self._transport.submit(BatchRequest(
+            self._template, positions=positions, rotations=rotations, intrinsics=intrinsics,
+            object_positions=object_positions, object_rotations=object_rotations,
+            object_scales=object_scales))
 
     def take(self) -> Batch:
         """Waits for the oldest batch that is not yet taken. If that one fails, the others go on."""

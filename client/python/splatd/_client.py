@@ -159,12 +159,12 @@ class Client:
         boxes = tuple(cut_outs)
         views = (arrange(to_view(camera, tau, background, near, far, samples), (), boxes)
                  for camera in cameras)
-        content_hash = ""
+        hashes = set()  # Of the scene and those that are placed in it.
         while batch := _next_batch(views, self._batch_size):
             request.views.extend(batch)
             for picture in self._drain(request):
-                content_hash = content_hash or picture.report.settings.content_hash
-                if content_hash != picture.report.settings.content_hash:
+                hashes.add((picture.report.settings.content_hash, picture.report.settings.objects_hash))
+                if len(hashes) > 1:
                     raise Error("ABORTED", "the scene was replaced in the middle of the batch")
                 if picture.report.empty_reason and not self._told_of_empty_view:
                     self._told_of_empty_view = True
@@ -254,7 +254,8 @@ class Client:
         """Takes each view out of `request` as it is finished, so a second try has just the rest."""
         retries = Retries(self._connection.server, self._retry_for)
         while request.views:
-            call = self._connection.render(request, metadata=self._connection.metadata(request.scene))
+            call = self._connection.render(request.SerializeToString(),
+                                           metadata=self._connection.metadata(request.scene))
             messages = []
             try:
                 for message in call:

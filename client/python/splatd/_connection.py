@@ -87,10 +87,10 @@ class _Channel:
                 pb.ListScenesResponse.FromString).future,
             "Pick": channel.unary_unary(
                 _SERVICE + "Pick", pb.PickRequest.SerializeToString, pb.PickResponse.FromString).future,
-            "Render": channel.unary_stream(
-                _SERVICE + "Render", pb.RenderRequest.SerializeToString, pb.RenderResponse.FromString),
+            # These two take their requests as bytes.
+            "Render": channel.unary_stream(_SERVICE + "Render", None, pb.RenderResponse.FromString),
             "RenderShared": channel.stream_stream(
-                _SERVICE + "RenderShared", pb.SharedRequest.SerializeToString, pb.SharedResponse.FromString),
+                _SERVICE + "RenderShared", None, pb.SharedResponse.FromString),
             "Watch": channel.stream_stream(
                 _SERVICE + "Watch", pb.WatchRequest.SerializeToString, pb.WatchResponse.FromString),
         }
@@ -151,10 +151,10 @@ class Connection:
     def pick(self, request: pb.PickRequest, **options: Any) -> Any:
         return self._start("Pick", request, **options).result()
 
-    def render(self, request: pb.RenderRequest, **options: Any) -> Any:
+    def render(self, request: bytes, **options: Any) -> Any:
         return self._start("Render", request, **options)
 
-    def render_shared(self, requests: Iterator[pb.SharedRequest], **options: Any) -> Any:
+    def render_shared(self, requests: Iterator[bytes], **options: Any) -> Any:
         return self._start("RenderShared", requests, **options)
 
     def watch(self, requests: Iterator[pb.WatchRequest], **options: Any) -> Any:

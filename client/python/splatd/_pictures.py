@@ -132,15 +132,15 @@ def to_batch(channels: Mapping[int, Array], splats_in_view: Iterable[int], setti
                  np.fromiter(splats_in_view, np.int64), settings, timing)
 
 
-def assemble_batch(request: pb.RenderRequest, messages: Iterable[pb.RenderResponse]) -> Batch:
-    """From all the messages of a call that has only `arrays`."""
+def assemble_batch(views: int, messages: Iterable[pb.RenderResponse]) -> Batch:
+    """From all the messages of a call whose views are whole, and of one size."""
     channels: dict[int, NDArray[Any]] = {}
     splats_in_view, settings = [], pb.RenderSettings()
     for message in messages:
         for tile in message.tiles:
             dtype, values = CHANNEL_PIXELS[tile.channel]
             if tile.channel not in channels:
-                shape = (request.arrays.count, message.region.height, message.region.width, values)
+                shape = (views, message.region.height, message.region.width, values)
                 channels[tile.channel] = np.zeros(shape, dtype)
             x, y, width, height = tile.rect.x, tile.rect.y, tile.rect.width, tile.rect.height
             pixels = _decode(tile.image).reshape(height, width, values)
@@ -148,7 +148,7 @@ def assemble_batch(request: pb.RenderRequest, messages: Iterable[pb.RenderRespon
         if message.HasField("report"):
             splats_in_view.append(message.report.splats_in_view)
             settings.CopyFrom(message.report.settings)
-    if len(splats_in_view) != request.arrays.count:
+    if len(splats_in_view) != views:
         raise Error("DATA_LOSS", "the server sent too few views")
     return to_batch(channels, splats_in_view, settings, None)
 

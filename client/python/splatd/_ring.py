@@ -16,6 +16,7 @@ from splatd._arrays import Extent, GpuArray
 from splatd._connection import Connection, Error
 from splatd._cuda import GpuMemory
 from splatd._pictures import CHANNEL_PIXELS, Array, Batch, to_batch
+from splatd._request import BatchRequest
 from splatd.v1 import render_pb2 as pb
 
 _TENSOR_ALIGNMENT = 256
@@ -40,11 +41,11 @@ class _Lease:
         self._unused.append(self._slot)  # On any thread, and at any time, so it must take no lock.
 
 
-def slot_bytes_for(request: pb.RenderRequest) -> int:
-    camera = request.arrays.view.camera
-    pixels = request.arrays.count * camera.height * camera.width
+def slot_bytes_for(request: BatchRequest) -> int:
+    camera = request.template.arrays.view.camera
+    pixels = request.views * camera.height * camera.width
     sizes = (pixels * np.dtype(dtype).itemsize * values
-             for dtype, values in (CHANNEL_PIXELS[channel] for channel in request.channels))
+             for dtype, values in (CHANNEL_PIXELS[channel] for channel in request.template.channels))
     return sum(size + -size % _TENSOR_ALIGNMENT for size in sizes)
 
 
@@ -82,10 +83,10 @@ class Ring:
         self.in_flight = 0  # Batches that were sent and not received.
         self._slots = self._free_slots = slots  # The latter are free as far as the server knows.
         self._unused: collections.deque[int] = collections.deque()  # Free too, but it has not been told.
-        self._requests: queue.SimpleQueue[pb.SharedRequest | None] = queue.SimpleQueue()
+        self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._requests.put(pb.SharedRequest(open=pb.RingRequest(
             place=pb.MEMORY_PLACE_DEVICE if on_gpu else pb.MEMORY_PLACE_HOST,
-            slots=slots, slot_bytes=slot_bytes)))
+            slots=slots, slot_bytes=slot_bytes)).SerializeToString())
         self._call = connection.render_shared(iter(self._requests.get, None),
                                               metadata=connection.metadata(scene))
         try:
@@ -99,9 +100,9 @@ class Ring:
         self._call.cancel()
         self._requests.put(None)
 
-    def send(self, request: pb.RenderRequest) -> None:
+    def send(self, request: BatchRequest) -> None:
         released = [] if self._free_slots else self._reclaim()
-        self._requests.put(pb.SharedRequest(release=released, render=request))
+        self._requests.put(request.for_ring(released))
         self._free_slots += len(released) - 1
         self.in_flight += 1
 

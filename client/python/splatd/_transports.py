@@ -11,8 +11,8 @@ import grpc
 
 from splatd._connection import Connection, Retries
 from splatd._pictures import Batch, assemble_batch
+from splatd._request import BatchRequest
 from splatd._ring import Ring, slot_bytes_for
-from splatd.v1 import render_pb2 as pb
 
 _Result = TypeVar("_Result")
 
@@ -21,7 +21,7 @@ class Transport(Protocol):
     def __len__(self) -> int:
         """How many batches are submitted and not taken."""
 
-    def submit(self, request: pb.RenderRequest) -> None:
+    def submit(self, request: BatchRequest) -> None:
         """Does not wait for the pictures. If it raises, the request is forgotten."""
 
     def take(self) -> Batch:
@@ -36,12 +36,12 @@ class GrpcTransport:
 
     def __init__(self, connection: Connection, retry_for: float) -> None:
         self._connection, self._retry_for = connection, retry_for
-        self._waiting: collections.deque[tuple[pb.RenderRequest, Any]] = collections.deque()
+        self._waiting: collections.deque[tuple[BatchRequest, Any]] = collections.deque()
 
     def __len__(self) -> int:
         return len(self._waiting)
 
-    def submit(self, request: pb.RenderRequest) -> None:
+    def submit(self, request: BatchRequest) -> None:
         self._waiting.append((request, self._start(request)))
 
     def take(self) -> Batch:
@@ -49,7 +49,7 @@ class GrpcTransport:
         retries = Retries(self._connection.server, self._retry_for)
         while True:
             try:
-                return assemble_batch(request, call)
+                return assemble_batch(request.views, call)
             except grpc.RpcError as error:
                 retries.pause_or_raise(error)
             finally:
@@ -60,8 +60,9 @@ class GrpcTransport:
         while self._waiting:
             self._waiting.pop()[1].cancel()
 
-    def _start(self, request: pb.RenderRequest) -> Any:
-        return self._connection.render(request, metadata=self._connection.metadata(request.scene))
+    def _start(self, request: BatchRequest) -> Any:
+        return self._connection.render(request.for_render(),
+                                       metadata=self._connection.metadata(request.template.scene))
 
 
 class SharedTransport:
@@ -70,13 +71,13 @@ class SharedTransport:
     def __init__(self, connection: Connection, retry_for: float, on_gpu: bool, slots: int) -> None:
         self._connection, self._retry_for = connection, retry_for
         self._on_gpu, self._slots = on_gpu, slots
-        self._waiting: collections.deque[pb.RenderRequest] = collections.deque()
+        self._waiting: collections.deque[BatchRequest] = collections.deque()
         self._ring: Ring | None = None  # The first `in_flight` of those were sent on this.
 
     def __len__(self) -> int:
         return len(self._waiting)
 
-    def submit(self, request: pb.RenderRequest) -> None:
+    def submit(self, request: BatchRequest) -> None:
         if self._ring is not None and self._ring.slot_bytes < slot_bytes_for(request):
             self.close()
         self._waiting.append(request)
@@ -107,8 +108,9 @@ class SharedTransport:
 
     def _send(self, count: int) -> Ring:
         """Sends any of the first `count` requests that the ring does not have yet."""
-        ring = self._ring = self._ring or Ring(self._connection, self._waiting[0].scene, self._on_gpu,
-                                               self._slots, max(map(slot_bytes_for, self._waiting)))
+        ring = self._ring = self._ring or Ring(
+            self._connection, self._waiting[0].template.scene, self._on_gpu, self._slots,
+            max(map(slot_bytes_for, self._waiting)))
         for request in itertools.islice(self._waiting, ring.in_flight, count):
             ring.send(request)
         return ring
