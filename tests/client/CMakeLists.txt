@@ -3,8 +3,9 @@ splatd_test(client SOURCES assembly_test.cc load_test.cc object_paths_test.cc or
             LIBRARIES splatd_client splatd_daemon_commands splatd_load splatd_viewer)
 
 # These run the programs.
-foreach(name batches connection gateway gpu library measure_and_film objects python_install
-             python_package remote_scenes scenes splatctl through_lenses viewer viewer_tools)
+foreach(name batches connection gateway gpu library measure_and_film mujoco_example objects
+             python_install python_package remote_scenes scenes splatctl through_lenses viewer
+             viewer_tools)
   splatd_python_test(${name})
 endforeach()
 if(SPLATD_VIDEO)

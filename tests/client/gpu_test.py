@@ -38,7 +38,7 @@ class GpuTest(ObjectsTest):
     def setUp(self):
         super().setUp()
         self.daemon = self.start(Daemon(*self.scenes, "--shared-memory", self.folder / "rings",
-                                        backend="cuda", device_memory="4GiB"))
+                                        "--host-memory", "4GiB", backend="cuda", device_memory="4GiB"))
         self.client = self.enterContext(splatd.Client(self.daemon.address))
 
     def renderer(self, memory, camera=CAMERA, **options):

@@ -161,7 +161,7 @@ class Program:
 
 class Daemon(Program):
     def __init__(self, *arguments, listen="127.0.0.1:0", backend="cpu", device_memory="768MiB"):
-        self._arguments = arguments
+        self._arguments, self._device = arguments, {"backend": backend, "device_memory": device_memory}
         with tempfile.TemporaryDirectory() as folder:
             ports = Path(folder) / "ports"
             super().__init__(BIN / "splatd", "--backend", backend, "--device-memory", device_memory,
@@ -173,7 +173,7 @@ class Daemon(Program):
 
     def restart(self):
         self.kill()
-        self.__init__(*self._arguments, listen=self.address)
+        self.__init__(*self._arguments, listen=self.address, **self._device)
 
 
 class Viewer(Program):
