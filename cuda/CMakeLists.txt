@@ -1,15 +1,15 @@
 find_package(CUDAToolkit REQUIRED)
 
 splatd_library(cuda
-  SOURCES bin.cu blend.cu compress.cu deliver.cu mailbox.cu move.cu project.cu request.cu resolve.cu
-          select.cu sort.cu tiles.cu cuda_device.cc cuda_lane.cc driver.cc jpeg_encoder.cc runtime.cc
-          scratch.cc shared_memory.cc uploader.cc virtual_arena.cc
+  SOURCES bin.cu blend.cu compress.cu deliver.cu hits.cu limits.cu mailbox.cu move.cu project.cu
+          request.cu resolve.cu select.cu set_aside.cu sort.cu tiles.cu cuda_device.cc cuda_lane.cc
+          driver.cc jpeg_encoder.cc runtime.cc scratch.cc shared_memory.cc uploader.cc virtual_arena.cc
   PUBLIC splatd_render CUDA::cudart_static)
 target_compile_options(splatd_cuda PRIVATE
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo>"
   "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${SPLATD_WERROR}>>:-Werror=all-warnings>")
 # Pictures can bear approximate roots and logarithms. What decides residency must match the CPU's.
-set_source_files_properties(bin.cu project.cu PROPERTIES COMPILE_OPTIONS --use_fast_math)
+set_source_files_properties(hits.cu project.cu PROPERTIES COMPILE_OPTIONS --use_fast_math)
 set_source_files_properties(compress.cu deliver.cu request.cu select.cu
                             PROPERTIES COMPILE_OPTIONS --fmad=false)
 if(SPLATD_VIDEO)

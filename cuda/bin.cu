@@ -1,215 +1,327 @@
-// The bin pass: one round's pairs of a splat and a bin in its box, sorted by bin, each with the
-// cells that the splat's ellipse really reaches.
+// The bin pass: each splat is paired with the bins in its box, and the pairs are grouped by bin.
+//
+// Binning comes before sorting, so that the sort can run in shared memory. A bin on the horizon may
+// hold fifty times the pairs of most, so a bin's pairs are also grouped into a few slices of depth.
+// Within a slice they are in any order. A block counts a tile of splats in shared memory, and goes
+// to global memory once for each slice that the tile touches.
 
-#include <utility>
+#include <cub/block/block_scan.cuh>
 
-#include "cuda/radix_sort.cuh"
+#include "cuda/kernel.cuh"
 
 namespace splatd::cuda {
 namespace {
 
-constexpr uint32_t kBinThreads = CellHits::kWordsTogether * kWarp;
-constexpr uint32_t kChunk = 2048;  // The most pairs that a block writes in one go.
-constexpr uint32_t kScheduleThreads = 1024;
-static_assert(kBinCells == kWarp);
+constexpr uint32_t kTileThreads = 512, kSplatsPerThread = 4, kTileBlocksPerSm = 3;
+constexpr uint32_t kTile = kTileThreads * kSplatsPerThread;
+constexpr uint32_t kPlanThreads = 1024;
+constexpr uint32_t kMostSlices = 16, kSliceSamples = 128;
 
-struct RoundLength {
-  LaneMemory lane;
-
-  __device__ uint32_t operator()() const { return lane.pairs(); }
-};
-
-// Pairs `first` to `last` of the round, which all come from one stretch of splats.
-struct Share {
-  uint32_t stretch, first, last;
-};
-
-// The work is cut at the end of every stretch of splats and of every chunk of pairs, as in a merge
-// path, so a share is bounded whether splats are tiny or fill the screen. A block searches
-// together.
-__device__ Share FindShare(const LaneMemory& lane, uint32_t index, uint32_t stretches) {
-  const uint64_t first_pair = lane.first_pair(), last_pair = first_pair + lane.pairs();
-  const auto in_round = [&](uint32_t stretch) -> uint32_t {
-    return Clamp(lane.pairs_before[stretch], first_pair, last_pair) - first_pair;
-  };
-  uint32_t stretch = 0;
-  for (uint32_t end = stretches; end - stretch > 1;) {
-    const uint32_t step = DivideUp(end - stretch, kBinThreads);
-    const uint32_t probe = stretch + threadIdx.x * step;
-    const bool reached = probe < end && probe + in_round(probe) / kChunk <= index;
-    stretch += (__syncthreads_count(reached) - 1) * step;
-    end = Min(end, stretch + step);
-  }
-  const uint32_t chunk = (index - stretch) * kChunk;
-  return {stretch, Max(chunk, in_round(stretch)), Min(chunk + kChunk, in_round(stretch + 1))};
+// Each bin has two to the power of this many slices.
+__device__ uint32_t SliceBits(uint32_t bins) {
+  return 31 - __clz(Clamp(kSlicesAtOnce / bins, 1U, kMostSlices));
 }
 
-// Which splat each pair of a share belongs to, without a search. Every splat has a pair.
-struct Owners {
-  static constexpr int kWords = kChunk / kWarp;
-
-  uint32_t first_pairs[kWords];  // A bit for each pair that is its splat's first.
-  uint16_t at_word[kWords];      // The owner of each word's first pair.
-
-  // `start` is from the share's first pair.
-  __device__ void Add(uint32_t splat, int start, int pairs) {
-    constexpr int kBits = kWarp;
-    if (start > 0 && start < kWords * kBits) {
-      atomicOr(&first_pairs[start / kBits], 1U << start % kBits);
+// Slices are cut where they share the list's splats about equally. Every block finds the same cuts.
+class SliceCuts {
+ public:
+  __device__ void Find(const LaneMemory& lane, uint32_t bits) {
+    constexpr uint32_t kTeam = kTileThreads / kSliceSamples;
+    if (threadIdx.x < kSliceSamples) {
+      samples_[threadIdx.x] = lane.ranks[uint64_t{lane.splats()} * threadIdx.x / kSliceSamples];
     }
-    const int end = Min(start + pairs, kWords * kBits);
-    for (int word = DivideUp(Max(start, 0), kBits); word * kBits < end; ++word) {
-      at_word[word] = splat;
-    }
+    __syncthreads();
+    const uint32_t sample = threadIdx.x / kTeam, each = kSliceSamples >> bits;
+    const uint32_t place = PlaceAmong<kSliceSamples, kTeam>(samples_, sample);
+    if (threadIdx.x % kTeam == 0 && place % each == 0) cuts_[place / each] = samples_[sample];
+    __syncthreads();
   }
-  __device__ uint32_t Of(uint32_t pair) const {
-    return at_word[pair / kWarp] + __popc(first_pairs[pair / kWarp] & ((2U << pair % kWarp) - 2));
+
+  __device__ uint32_t SliceOf(Rank rank, uint32_t bits) const {
+    uint32_t slice = 0;
+    for (uint32_t step = 1 << bits >> 1; step > 0; step /= 2) {
+      if (cuts_[slice + step] <= rank) slice += step;
+    }
+    return slice;
+  }
+
+ private:
+  Rank samples_[kSliceSamples], cuts_[kMostSlices];
+};
+
+// Some consecutive bins, with a counter for each of their slices.
+struct Window {
+  uint32_t first, end, across, slice_bits;
+  const float* limits;  // Null unless the task culls.
+
+  __device__ Window(const LaneMemory& lane, uint32_t first_bin, uint32_t end_bin)
+      : first(first_bin),
+        end(end_bin),
+        across(lane.task->atlas.across),
+        slice_bits(SliceBits(lane.task->atlas.bins())),
+        limits(lane.task->culls ? lane.limits : nullptr) {}
+
+  __device__ uint32_t counters() const { return (end - first) << slice_bits; }
+};
+
+// A splat in a thread's registers.
+struct Held {
+  Rank rank = 0;
+  // Of the rows of its box that the window has.
+  uint32_t corner = 0;  // The first bin, and the slice above it.
+  uint32_t shape = 0;   // The width, and the number of bins above it.
+
+  static constexpr uint32_t kAbove = 16, kCountAbove = 9;
+
+  Held() = default;
+  __device__ Held(Rank its_rank, BinBox box, const Window& window, uint32_t top, uint32_t bottom,
+                  uint32_t slice)
+      : rank(its_rank) {
+    top = Max<uint32_t>(top, box.top);
+    const uint32_t rows = Max(Min<uint32_t>(bottom, box.bottom) + 1, top) - top;
+    corner = (top * window.across + box.left) % (1 << kAbove) | slice << kAbove;
+    shape = box.width() | rows * box.width() << kCountAbove;
   }
 };
 
-// Writes the pairs, and what each bin shows.
-__global__ void __launch_bounds__(kBinThreads) ExpandKernel(LaneMemory lane, KeyValue* out) {
-  using Scan = cub::BlockScan<uint32_t, kBinThreads, cub::BLOCK_SCAN_WARP_SCANS>;
-  constexpr uint32_t kEach = kStretch / kBinThreads;
-  __shared__ Scan::TempStorage scan;
-  __shared__ OrderedSplat splats[kStretch];
-  __shared__ int starts[kStretch];
-  __shared__ Owners owners;
+// A warp goes through the pairs of its 32 splats, a pair to a thread however large the boxes are.
+// All its threads call `visit(counter, owner)` together. `owner` is the thread that holds the
+// splat, and `counter` is kNoPair for a thread that has none in the window.
+constexpr uint32_t kNoPair = UINT32_MAX;
+
+template <typename Visit>
+__device__ __forceinline__ void ForEachPair(const Held& held, const Window& window, Visit visit) {
+  const uint32_t count = held.shape >> Held::kCountAbove;
+  const uint32_t end = InclusiveSum(count), start = end - count;
+  const uint32_t total = __shfl_sync(kWholeWarp, end, kWarp - 1);
+  for (uint32_t pair = ThreadInWarp(); pair - ThreadInWarp() < total; pair += kWarp) {
+    uint32_t owner = 0;
+    SPLATD_UNROLL
+    for (uint32_t step = kWarp / 2; step > 0; step /= 2) {
+      if (__shfl_sync(kWholeWarp, start, owner + step) <= pair) owner += step;
+    }
+    const uint32_t in_box = pair - __shfl_sync(kWholeWarp, start, owner);
+    const uint32_t corner = __shfl_sync(kWholeWarp, held.corner, owner);
+    const uint32_t width = __shfl_sync(kWholeWarp, held.shape, owner) % (1 << Held::kCountAbove);
+    // Exact, as a box has at most kMaxBinsPerSide each way.
+    const auto row = static_cast<uint32_t>(__fdividef(in_box + 0.5f, width));
+    const uint32_t bin = corner % (1 << Held::kAbove) + row * (window.across - width) + in_box;
+    bool taken = pair < total && bin >= window.first && bin < window.end;
+    if (window.limits != nullptr) {
+      const float depth = DepthOfKey(__shfl_sync(kWholeWarp, KeyOf(held.rank), owner));
+      taken = taken && depth <= window.limits[bin];
+    }
+    visit(taken ? (bin - window.first) << window.slice_bits | corner >> Held::kAbove : kNoPair,
+          owner);
+  }
+}
+
+// Counts each tile's pairs, and adds the counts to the slices' `cursors`. With kScatter, what the
+// cursors were is where the tile's pairs go.
+template <bool kScatter>
+__device__ void BinTiles(const LaneMemory& lane, const Window& window, const SliceCuts& cuts,
+                         uint32_t* counts, uint32_t* cursors) {
+  const uint32_t splats = lane.splats(), counters = window.counters();
+  const uint32_t top = window.first / window.across, bottom = (window.end - 1) / window.across;
+  for (uint32_t first = blockIdx.x * kTile; first < splats; first += gridDim.x * kTile) {
+    Rank ranks[kSplatsPerThread];
+    BinBox boxes[kSplatsPerThread];
+    SPLATD_UNROLL
+    for (uint32_t k = 0; k < kSplatsPerThread; ++k) {
+      const uint32_t i = Min(first + k * kTileThreads + threadIdx.x, splats - 1);
+      ranks[k] = lane.ranks[i];
+      boxes[k] = lane.boxes[i];
+    }
+    for (uint32_t i = threadIdx.x; 4 * i < counters; i += kTileThreads) {
+      reinterpret_cast<uint4*>(counts)[i] = {};
+    }
+    __syncthreads();
+    Held held[kSplatsPerThread];
+    SPLATD_UNROLL
+    for (uint32_t k = 0; k < kSplatsPerThread; ++k) {
+      if (first + k * kTileThreads + threadIdx.x < splats) {
+        held[k] = {ranks[k], boxes[k], window,
+                   top,      bottom,   cuts.SliceOf(ranks[k], window.slice_bits)};
+      }
+      ForEachPair(held[k], window, [&](uint32_t counter, uint32_t) {
+        if (counter != kNoPair) atomicAdd(&counts[counter], 1);
+      });
+    }
+    __syncthreads();
+
+    // All the atomics are on their way before any result is needed.
+    constexpr uint32_t kAtOnce = 8;
+    for (uint32_t i = threadIdx.x; i < counters; i += kAtOnce * kTileThreads) {
+      uint32_t found[kAtOnce];
+      SPLATD_UNROLL
+      for (uint32_t k = 0; k < kAtOnce; ++k) {
+        const uint32_t counter = i + k * kTileThreads;
+        found[k] = counter < counters ? counts[counter] : 0;
+        if (found[k] > 0) found[k] = atomicAdd(&cursors[counter], found[k]);
+      }
+      SPLATD_UNROLL
+      for (uint32_t k = 0; kScatter && k < kAtOnce; ++k) {
+        if (i + k * kTileThreads < counters) counts[i + k * kTileThreads] = found[k];
+      }
+    }
+    __syncthreads();
+    if constexpr (kScatter) {
+      SPLATD_UNROLL
+      for (const Held& own : held) {
+        ForEachPair(own, window, [&](uint32_t counter, uint32_t owner) {
+          const Rank rank = __shfl_sync(kWholeWarp, own.rank, owner);
+          const uint32_t place = TakePlace(counts, counter, counter != kNoPair);
+          if (counter != kNoPair) lane.pairs[place] = rank;
+        });
+      }
+      __syncthreads();
+    }
+  }
+}
+
+// Counts the pairs of every slice of every bin, for all the rounds. It also says what each bin
+// shows.
+__global__ void __launch_bounds__(kTileThreads, kTileBlocksPerSm) CountKernel(LaneMemory lane) {
+  __shared__ alignas(16) uint32_t counts[kSlicesAtOnce];
+  __shared__ SliceCuts cuts;
   Enter(lane.start_of(Pass::kBin));
-  // The last blocks do this, as they have the fewest shares.
+  // The last blocks do this, as they have the fewest tiles.
   const Atlas atlas = lane.task->atlas;
   for (int bin = GridThreads() - 1 - GridThread(); bin < atlas.bins(); bin += GridThreads()) {
     lane.bins[bin] = PlaceOfBin(atlas, bin, lane.draws, lane.task->views);
   }
-  const uint32_t count = lane.splats(), stretches = DivideUp(count, kStretch);
-  const uint32_t shares = stretches + lane.pairs() / kChunk, across = atlas.across;
-
-  for (uint32_t index = blockIdx.x; index < shares; index += gridDim.x) {
-    const auto [stretch, first, last] = FindShare(lane, index, stretches);
-    if (first >= last) continue;
-    const uint32_t skipped = lane.first_pair() + first - lane.pairs_before[stretch];
-
-    if (threadIdx.x < Owners::kWords) owners.first_pairs[threadIdx.x] = 0;
-    uint32_t areas[kEach], sum = 0, before = 0;
-    SPLATD_UNROLL
-    for (uint32_t k = 0; k < kEach; ++k) {
-      const uint32_t i = threadIdx.x * kEach + k;
-      const OrderedSplat splat = lane.order[Min(stretch * kStretch + i, count - 1)];
-      splats[i] = splat;
-      sum += areas[k] = splat.box.area();
-    }
-    __syncthreads();
-    Scan(scan).ExclusiveSum(sum, before);
-    SPLATD_UNROLL
-    for (uint32_t k = 0; k < kEach; ++k) {
-      const uint32_t i = threadIdx.x * kEach + k;
-      const int start = static_cast<int>(before - skipped);
-      starts[i] = start;
-      owners.Add(i, start, areas[k]);
-      before += areas[k];
-    }
-    __syncthreads();
-
-    for (uint32_t pair = threadIdx.x; pair < last - first; pair += kBinThreads) {
-      const uint32_t i = owners.Of(pair), in_box = pair - starts[i];
-      const auto [splat, box] = splats[i];
-      // Exact, as a box has at most kMaxBinsPerSide each way.
-      const auto row = static_cast<uint32_t>(__fdividef(in_box + 0.5f, box.width()));
-      out[first + pair] = {(box.top + row) * across + box.left + in_box - row * box.width(), splat};
-    }
-    __syncthreads();
+  if (blockIdx.x * kTile >= lane.splats()) return;
+  const uint32_t bins = atlas.bins(), bits = SliceBits(bins);
+  cuts.Find(lane, bits);
+  for (uint32_t first = 0; first < bins; first += kSlicesAtOnce) {
+    BinTiles<false>(lane, {lane, first, Min(bins, first + kSlicesAtOnce)}, cuts, counts,
+                    lane.slice_counts + first);
   }
 }
 
-// Bit c of thread r becomes bit r of thread c.
-__device__ uint32_t TransposeBits(uint32_t bits) {
-  uint32_t low = 0x0000ffff;
+__global__ void __launch_bounds__(kTileThreads, kTileBlocksPerSm) ScatterKernel(LaneMemory lane) {
+  __shared__ alignas(16) uint32_t counts[kSlicesAtOnce];
+  __shared__ SliceCuts cuts;
+  Enter();
+  const Round& round = lane.counters->round;
+  if (blockIdx.x * kTile >= lane.splats() || round.pairs == 0) return;
+  const Window window(lane, round.first_bin, round.end_bin);
+  cuts.Find(lane, window.slice_bits);
+  BinTiles<true>(lane, window, cuts, counts, lane.slice_cursors);
+}
+
+// A bin's counts, in a thread's registers.
+struct BinCounts {
+  uint32_t of_slice[kMostSlices];
+  uint32_t all = 0;
+
+  __device__ BinCounts(const LaneMemory& lane, uint32_t bin, uint32_t bits, bool exists) {
+    SPLATD_UNROLL
+    for (uint32_t slice = 0; slice < kMostSlices; ++slice) {
+      of_slice[slice] = exists && slice >> bits == 0 ? lane.slice_counts[(bin << bits) + slice] : 0;
+      all += of_slice[slice];
+    }
+  }
+};
+
+// Gives each slice of a bin its place from `first` on, and joins them into segments for the sort.
+__device__ void LayOutBin(const LaneMemory& lane, const BinCounts& counts, uint32_t bin,
+                          uint32_t bits, uint32_t first, Round& round) {
+  Segment open = {bin, first, 0};
+  const auto close = [&] {
+    if (open.count > kSegmentPairs) {
+      lane.long_segments[atomicAdd(&round.long_segments, 1)] = open;
+    } else if (open.count > 0) {
+      lane.segments[atomicAdd(&round.segments, 1)] = open;
+    }
+    open = {bin, open.first + open.count, 0};
+  };
   SPLATD_UNROLL
-  for (uint32_t step = kWarp / 2; step > 0; step /= 2, low ^= low << step) {
-    const uint32_t other = __shfl_xor_sync(kWholeWarp, bits, step);
-    bits = (ThreadInWarp() & step) == 0 ? (bits & low) | (other & low) << step
-                                        : (bits & ~low) | (other & ~low) >> step;
+  for (uint32_t slice = 0; slice < kMostSlices; ++slice) {
+    if (slice >> bits != 0) break;
+    if (open.count + counts.of_slice[slice] > kSegmentPairs) close();
+    lane.slice_cursors[((bin - round.first_bin) << bits) + slice] = open.first + open.count;
+    open.count += counts.of_slice[slice];
   }
-  return bits;
+  close();
 }
 
-// Finds where each bin's pairs start, and the cells that each pair hits.
-__global__ void __launch_bounds__(kBinThreads) HitsKernel(LaneMemory lane, Pairs pairs) {
-  constexpr uint32_t kWords = CellHits::kWordsTogether;
-  __shared__ uint32_t words[kBinCells][kWords + 1];  // Padded against bank conflicts.
-  Enter();
-  const uint32_t count = lane.pairs(), bins = lane.task->atlas.bins();
-
-  for (uint32_t first = blockIdx.x * kBinThreads; first <= count; first += GridThreads()) {
-    const uint32_t i = first + threadIdx.x;
-    uint32_t cells = 0;
-    if (i <= count) {
-      const KeyValue pair = i < count ? pairs.items[i] : KeyValue{bins, 0};
-      const uint32_t first_new_bin = i > 0 ? pairs.items[i - 1].key + 1 : 0;
-      if (i < count) {
-        const int2 corner = __ldg(reinterpret_cast<const int2*>(&lane.bins[pair.key].pixels));
-        const Footprint footprint = lane.footprints[pair.value];
-        cells = CellMask(footprint, corner.x, corner.y);
-      }
-      for (uint32_t bin = first_new_bin; bin <= pair.key; ++bin) lane.bin_starts[bin] = i;
-    }
-    words[ThreadInWarp()][WarpIndex()] = TransposeBits(cells);
-    __syncthreads();
-    const uint32_t cell = threadIdx.x / kWords, word = threadIdx.x % kWords;
-    pairs.hits.Word(first / kWarp + word, cell) = words[cell][word];
-    __syncthreads();
-  }
+// Sixteen classes to a doubling, from the top bits of a float, with the longest first.
+__device__ uint32_t LengthClass(uint32_t pairs) {
+  return (BitCast<uint32_t>(0x1p32f) - BitCast<uint32_t>(static_cast<float>(pairs + 1))) >> 19;
 }
 
-// Orders the bins by their number of pairs, roughly, so that the longest start first and the blend
-// does not end with a few warps working alone.
-__global__ void __launch_bounds__(kScheduleThreads) ScheduleKernel(LaneMemory lane) {
-  using Scan = cub::BlockScan<uint32_t, kScheduleThreads, cub::BLOCK_SCAN_WARP_SCANS>;
+// One block. It takes as many of the next bins as the round has room for, and lays their pairs out.
+// It schedules the longest first, so that the blend does not end with a few warps working alone.
+__global__ void __launch_bounds__(kPlanThreads) PlanKernel(LaneMemory lane, bool first_round) {
+  using Scan = cub::BlockScan<uint64_t, kPlanThreads, cub::BLOCK_SCAN_WARP_SCANS>;
+  constexpr uint32_t kTurns = kSlicesAtOnce / kPlanThreads;
   __shared__ Scan::TempStorage scan;
-  __shared__ uint32_t cursors[kScheduleThreads];
-  cursors[threadIdx.x] = 0;
-  Enter();
+  __shared__ uint32_t classes[kPlanThreads], ends[kTurns * kPlanThreads];
+  __shared__ uint32_t storage[sizeof(Round) / sizeof(uint32_t)];
+  auto& round = reinterpret_cast<Round&>(storage);
+  classes[threadIdx.x] = 0;
+  Enter(first_round ? nullptr : lane.start_of(Pass::kBin));
+  const TaskParams& task = *lane.task;
+  const uint32_t bins = task.atlas.bins(), bits = SliceBits(bins);
+  const uint32_t first_bin = first_round ? 0 : lane.counters->round.end_bin;
+  const uint32_t last_bin = Min(bins, first_bin + (kSlicesAtOnce >> bits));
+  if (threadIdx.x == 0) round = {.first_bin = first_bin};
   __syncthreads();
-  const uint32_t bins = lane.task->atlas.bins();
-  const auto span_of = [&](uint32_t bin) {
-    return BinSpan{bin, lane.bin_starts[bin], lane.bin_starts[bin + 1]};
-  };
-  // Sixteen classes to a doubling, from the top bits of a float.
-  const auto cursor_of = [&](const BinSpan& span) {
-    const auto length = static_cast<float>(span.last - span.first + 1);
-    return &cursors[(BitCast<uint32_t>(0x1p32f) - BitCast<uint32_t>(length)) >> 19];
-  };
+  const auto is_due = [&](uint32_t bin) { return !task.culls || lane.limits[bin] != kFinishedBin; };
 
-  for (uint32_t bin = threadIdx.x; bin < bins; bin += kScheduleThreads) {
-    atomicAdd(cursor_of(span_of(bin)), 1);
-    if (lane.first_round()) lane.opaque_depths[bin] = 0;
+  uint32_t end_bin = first_bin;
+  uint64_t total = 0;
+  for (uint32_t first = first_bin; first < last_bin && end_bin == first; first += kPlanThreads) {
+    const uint32_t bin = first + threadIdx.x;
+    const BinCounts counts(lane, bin, bits, bin < last_bin);
+    uint64_t before = 0, all = 0;
+    Scan(scan).ExclusiveSum(counts.all, before, all);
+    before += total;
+    total += all;
+    // The buffers have room for any one bin, whatever the limit on a round.
+    const bool taken = bin < last_bin && (before + counts.all <= lane.size.pairs || before == 0);
+    if (taken) {
+      LayOutBin(lane, counts, bin, bits, before, round);
+      ends[bin - first_bin] = before + counts.all;
+      if (is_due(bin)) atomicAdd(&classes[LengthClass(counts.all)], 1);
+    }
+    end_bin += __syncthreads_count(taken);
   }
+
+  uint64_t before = 0, due = 0;
+  Scan(scan).ExclusiveSum(classes[threadIdx.x], before, due);
+  classes[threadIdx.x] = before;
   __syncthreads();
-  uint32_t before = 0;
-  Scan(scan).ExclusiveSum(cursors[threadIdx.x], before);
-  cursors[threadIdx.x] = before;
-  __syncthreads();
-  for (uint32_t bin = threadIdx.x; bin < bins; bin += kScheduleThreads) {
-    const BinSpan span = span_of(bin);
-    lane.schedule[atomicAdd(cursor_of(span), 1)] = span;
+  for (uint32_t i = threadIdx.x; i < end_bin - first_bin; i += kPlanThreads) {
+    const BinSpan span = {first_bin + i, i > 0 ? ends[i - 1] : 0, ends[i]};
+    if (!is_due(span.bin)) continue;
+    lane.schedule[atomicAdd(&classes[LengthClass(span.last - span.first)], 1)] = span;
+    if (task.step.first_slab) lane.opaque_depths[span.bin] = lane.closing_depths[span.bin] = 0;
   }
+  // A first attempt has one round. It leaves the bins that do not fit as if they had stayed open.
+  for (uint32_t bin = end_bin + threadIdx.x; task.first_attempt() && bin < bins;
+       bin += kPlanThreads) {
+    lane.limits[bin] = kMaxDepth;
+    lane.closing_depths[bin] = kInfinity;
+    lane.counters->task.stayed_open = 1;
+  }
+  if (threadIdx.x != 0) return;
+  round.end_bin = end_bin;
+  lane.counters->task.bins_left = bins - end_bin;
+  round.bins_due = due;
+  round.pairs = ends[end_bin - first_bin - 1];
+  lane.counters->round = round;
 }
 
 }  // namespace
 
-Pairs Bin(const Queue& queue, const LaneMemory& lane, SortBuffers buffers, bool many_bins) {
+void Bin(const Queue& queue, const LaneMemory& lane, bool first_round) {
   const PassRange range(Pass::kBin);
-  const uint32_t blocks = 8 * queue.multiprocessors;
-  Launch(queue, ExpandKernel, blocks, kBinThreads, lane, buffers.items);
-  for (int digit = 0; digit < (many_bins ? 2 : 1); ++digit) {
-    SortByDigit(queue, KeyValueArray<RoundLength>{buffers.items, {lane}}, digit * kDigitBits,
-                buffers, buffers.spare);
-    std::swap(buffers.items, buffers.spare);
-  }
-  const Pairs pairs = {buffers.items, {reinterpret_cast<uint32_t*>(buffers.spare)}};
-  Launch(queue, HitsKernel, blocks, kBinThreads, lane, pairs);
-  Launch(queue, ScheduleKernel, 1, kScheduleThreads, lane);
-  return pairs;
+  const uint32_t blocks = kTileBlocksPerSm * queue.multiprocessors;
+  if (first_round) Launch(queue, CountKernel, blocks, kTileThreads, lane);
+  Launch(queue, PlanKernel, 1, kPlanThreads, lane, first_round);
+  Launch(queue, ScatterKernel, blocks, kTileThreads, lane);
 }
 
 }  // namespace splatd::cuda

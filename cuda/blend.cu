@@ -57,9 +57,10 @@ class HitReader {
  public:
   using Scan = cub::WarpScan<uint32_t>;
 
-  __device__ HitReader(const Pairs& pairs, const BinSpan& span, uint32_t cell,
+  __device__ HitReader(const LaneMemory& lane, const BinSpan& span, uint32_t cell,
                        Scan::TempStorage& scan)
-      : pairs_(pairs),
+      : pairs_(lane.sorted_pairs()),
+        cell_hits_(lane.hits()),
         scan_(scan),
         first_(span.first),
         last_(span.last),
@@ -93,7 +94,7 @@ class HitReader {
     for (uint32_t step = kWarp / 2; step > 0; step /= 2) {
       if (static_cast<uint32_t>(__popc(word << (kWarp - step - bit))) <= rank) bit += step;
     }
-    return hit < hits_ ? pairs_.items[(window_ + holder) * kWarp + bit].value : kNone;
+    return hit < hits_ ? pairs_[(window_ + holder) * kWarp + bit].splat : kNone;
   }
 
  private:
@@ -103,10 +104,11 @@ class HitReader {
     if (pair >= last_) return 0;
     const uint32_t from = pair < first_ ? kWholeWarp << (first_ - pair) : kWholeWarp;
     const uint32_t to = last_ - pair < kWarp ? (1U << (last_ - pair)) - 1 : kWholeWarp;
-    return pairs_.hits.Word(index, cell_) & from & to;
+    return cell_hits_.Word(index, cell_) & from & to;
   }
 
-  const Pairs pairs_;
+  const SortedPair* const pairs_;
+  const CellHits cell_hits_;
   Scan::TempStorage& scan_;
   const uint32_t first_, last_, cell_;
   uint32_t window_;  // The first of the 32 words in hand.
@@ -120,7 +122,7 @@ struct PixelPair {
 
   __half2 red, green, blue, light;
   float2 depth, weight;  // Sums for the expected depth; or the last depth with over half the light.
-  uint2 median;          // This round's last splat with over half of it, or kNone.
+  uint2 median;          // This slab's last splat with over half of it, or kNone.
   __half2 lit;           // How many of this group's splats have had over half of it.
 
   __device__ void Add(const Group::Splat& s, __half2 power, float splat_depth, __half2 x,
@@ -162,7 +164,7 @@ struct PixelPair {
     }
   }
 
-  // A pixel's median splat if that is of this round's list, or else kNone.
+  // A pixel's median splat if that is of this slab's list, or else kNone.
   __device__ uint32_t MedianOf(int i) const {
     const float left = i == 0 ? __low2float(light) : __high2float(light);
     return left > kLightScale / 2 ? kNone : i == 0 ? median.x : median.y;
@@ -172,8 +174,8 @@ struct PixelPair {
     SPLATD_UNROLL
     for (int i = 0; i < 2; ++i) {
       const uint32_t splat = MedianOf(i);
-      if (splat == kNone && !lane.first_round()) continue;
-      lane.labels[pixel + i] = splat != kNone ? lane.keys[splat] : 0;
+      if (splat == kNone && !lane.task->step.first_slab) continue;
+      lane.labels[pixel + i] = splat != kNone ? lane.splat_labels[splat] : 0;
     }
   }
 
@@ -234,8 +236,8 @@ struct WarpScratch {
 };
 
 template <DepthMode kDepth, bool kLabels>
-__device__ void BlendCell(const LaneMemory& lane, const Pairs& pairs, const BinSpan& span,
-                          uint32_t cell, WarpScratch& scratch) {
+__device__ void BlendCell(const LaneMemory& lane, const BinSpan& span, uint32_t cell,
+                          WarpScratch& scratch) {
   const Rect bin = lane.bins[span.bin].pixels;
   const int left = cell % kCellsAcross * kCellSize, top = cell / kCellsAcross * kCellSize;
   const int column = ThreadInWarp() % (kCellSize / 2) * 2, row = ThreadInWarp() / (kCellSize / 2);
@@ -247,7 +249,7 @@ __device__ void BlendCell(const LaneMemory& lane, const Pairs& pairs, const BinS
 
   PixelPair<kDepth, kLabels> pixels = {};
   pixels.median = {kNone, kNone};
-  if (lane.first_round()) {
+  if (lane.task->step.first_slab) {
     const auto light = [&](int i) {
       return left + column + i < bin.width && top + row < bin.height ? kLightScale : 0;
     };
@@ -255,16 +257,17 @@ __device__ void BlendCell(const LaneMemory& lane, const Pairs& pairs, const BinS
   } else {
     pixels.Load(lane, state);
   }
-  // A bin is opaque from the depth at which its last cell is. Depths order as their bits do.
-  const auto note_opaque = [&](float depth) {
+  // A bin is opaque, or closed, from the depth at which its last cell is. Depths order as their
+  // bits do.
+  const auto note = [&](float* of_bins, float depth) {
     if (ThreadInWarp() != 0) return;
-    atomicMax(reinterpret_cast<uint32_t*>(&lane.opaque_depths[span.bin]), BitCast<uint32_t>(depth));
+    atomicMax(reinterpret_cast<uint32_t*>(&of_bins[span.bin]), BitCast<uint32_t>(depth));
   };
   bool hidden = pixels.AllWithin(kHiddenTransmittance);
 
   // While one group is blended, the next one's footprints and the numbers of the one after are on
   // their way.
-  HitReader hits(pairs, span, cell, scratch.scan);
+  HitReader hits(lane, span, cell, scratch.scan);
   const auto fetch = [&](uint32_t splat) {
     return splat != kNone ? lane.footprints[splat] : Footprint{};
   };
@@ -294,9 +297,12 @@ __device__ void BlendCell(const LaneMemory& lane, const Pairs& pairs, const BinS
     pixels.EndGroup(group, own_splat);
     if (!hidden && pixels.AllWithin(kHiddenTransmittance)) {
       hidden = true;
-      note_opaque(group.depths[count - 1]);
+      note(lane.opaque_depths, group.depths[count - 1]);
     }
-    if (hidden && pixels.AllWithin(0)) break;
+    if (hidden && pixels.AllWithin(0)) {
+      note(lane.closing_depths, group.depths[count - 1]);
+      break;
+    }
   }
 
   if constexpr (kDepth == DepthMode::kMedian) {
@@ -308,21 +314,24 @@ __device__ void BlendCell(const LaneMemory& lane, const Pairs& pairs, const BinS
   const uint32_t atlas_y = span.bin / atlas.across * kBinHeight + top + row;
   const uint32_t pixel = atlas_y * atlas.stride() + atlas_x;
   if constexpr (kLabels) pixels.WriteLabels(lane, pixel);
-  if (!lane.last_round()) return pixels.Save(lane, state);
-  if (!hidden) note_opaque(kInfinity);
+  if (!lane.task->step.last_slab) return pixels.Save(lane, state);
+  if (!hidden) note(lane.opaque_depths, kInfinity);
+  if (!hidden || !pixels.AllWithin(0)) {
+    note(lane.closing_depths, kInfinity);
+    if (lane.task->culls && lane.limits[span.bin] < kInfinity) lane.counters->task.stayed_open = 1;
+  }
   pixels.Finish(lane, pixel, lane.bins[span.bin].background);
 }
 
 // The grid just fills the GPU. A warp's first cell is fixed, which spreads the longest over all the
 // schedulers; after that it takes the next that is free.
 template <DepthMode kDepth, bool kLabels>
-__global__ void __launch_bounds__(kBlendThreads, kBlendBlocksPerSm)
-    BlendKernel(LaneMemory lane, Pairs pairs) {
+__global__ void __launch_bounds__(kBlendThreads, kBlendBlocksPerSm) BlendKernel(LaneMemory lane) {
   __shared__ WarpScratch scratch[kBlendWarps];
   Enter(lane.start_of(Pass::kBlend));
-  const uint32_t cells = lane.task->atlas.bins() * kBinCells;
+  const uint32_t cells = lane.counters->round.bins_due * kBinCells;
   for (uint32_t cell = GridThread() / kWarp; cell < cells;) {
-    BlendCell<kDepth, kLabels>(lane, pairs, lane.schedule[cell / kBinCells], cell % kBinCells,
+    BlendCell<kDepth, kLabels>(lane, lane.schedule[cell / kBinCells], cell % kBinCells,
                                scratch[WarpIndex()]);
     if (ThreadInWarp() == 0) {
       cell = GridThreads() / kWarp + atomicAdd(&lane.counters->task.cells_taken, 1);
@@ -340,13 +349,12 @@ auto KernelFor(DepthMode depth) {
 
 }  // namespace
 
-void Blend(const Queue& queue, const LaneMemory& lane, const Pairs& pairs, DepthMode depth,
-           bool labels) {
+void Blend(const Queue& queue, const LaneMemory& lane, DepthMode depth, bool labels) {
   const PassRange range(Pass::kBlend);
   const auto kernel = depth == DepthMode::kNone ? BlendKernel<DepthMode::kNone, false>
                       : labels                  ? KernelFor<true>(depth)
                                                 : KernelFor<false>(depth);
-  Launch(queue, kernel, kBlendBlocksPerSm * queue.multiprocessors, kBlendThreads, lane, pairs);
+  Launch(queue, kernel, kBlendBlocksPerSm * queue.multiprocessors, kBlendThreads, lane);
 }
 
 }  // namespace splatd::cuda

@@ -17,13 +17,13 @@ constexpr std::chrono::milliseconds kAskDriverEvery(2);
 PassTimes TimesIn(const Mailbox& mailbox) {
   const Counters::OfTask& task = mailbox.counters->task;
   PassTimes times;
-  uint64_t end = task.finished_ns;
-  for (const Pass pass : {Pass::kVideo, Pass::kRequest, Pass::kTiles, Pass::kBlend, Pass::kBin,
-                          Pass::kSort, Pass::kProject, Pass::kSelect}) {
-    const uint64_t start = task.started_ns[static_cast<int>(pass)];
-    if (start == 0 || start > end) continue;
-    times[pass] = 1e-6 * static_cast<double>(end - start);
-    end = start;
+  for (size_t pass = 0; pass < times.ms.size(); ++pass) {
+    const uint64_t start = task.started_ns[pass];
+    uint64_t end = task.finished_ns;
+    for (const uint64_t other : task.started_ns) {
+      if (other > start) end = std::min(end, other);
+    }
+    if (start != 0 && start <= end) times.ms[pass] = 1e-6 * static_cast<double>(end - start);
   }
   return times;
 }
@@ -65,33 +65,52 @@ absl::Status CudaLane::Start(const Task& given) {
   }
   const Mailbox& mailbox = own_.memory.mailbox;
   PostTask(task, slots_, task.image >= 0 ? scratch_.images[task.image] : nullptr, own_.memory);
-  mailbox.task->number = ++number_;
   if (task.video) {
     const Canvas canvas = {own_.memory.pixels, own_.memory.depths, own_.memory.labels};
     own_.video.Post(task.VideoRequest(canvas, scratch_.references), task.video->motions);
   }
+  if (task.listing != Listing::kKeep) set_aside_ = !task.blend;
   shape_ = ShapeOf(task, *mailbox.task);
-  error_ = cudaSuccess;
-  ask_driver_at_ = Clock::now() + kAskDriverEvery;
+  error_ = absl::OkStatus();
+  first_totals_ = {};
+  first_times_ = {};
+  return Launch();
+}
 
+absl::Status CudaLane::Launch() {
+  own_.memory.mailbox.task->number = ++number_;
+  ask_driver_at_ = Clock::now() + kAskDriverEvery;
   if (shape_.recurs()) return graphs_.Run(shape_, queue_.stream, [this] { Enqueue(shape_); });
   Enqueue(shape_);
   return Check(cudaGetLastError(), "drawing");
 }
 
+// It projects the same pages again, with all else that the first left in the mailbox.
+absl::Status CudaLane::StartSecondAttempt() {
+  const Mailbox& mailbox = own_.memory.mailbox;
+  first_totals_ = mailbox.counters->totals;
+  first_times_ = TimesIn(mailbox);
+  mailbox.task->restart = shape_.writes = shape_.rest = false;
+  mailbox.task->second_attempt = shape_.second_attempt = shape_.culls_pages = true;
+  return Launch();
+}
+
 void CudaLane::Enqueue(const Shape& shape) const {
-  const auto& [table, lane, sort, encoder] = own_;
+  const auto& [table, lane, encoder] = own_;
   Receive(queue_, table, lane, shape.writes);
   if (shape.rest) ReceiveRest(queue_, lane);
   if (shape.listing != Listing::kKeep) {
-    (shape.listing == Listing::kSelect ? Select : ListGiven)(queue_, table, lane);
+    if (!shape.second_attempt)
+      (shape.listing == Listing::kSelect ? Select : ListGiven)(queue_, table, lane);
+    if (shape.culls) SetLimits(queue_, table, lane, shape.culls_pages);
     Project(queue_, table, lane, shape.plain);
-    if (!shape.blends) SetAside(queue_, lane, sort);
+    if (!shape.blends) SetAside(queue_, lane);
   }
-  if (shape.sorts) SortByDepth(queue_, lane, sort, shape.listing == Listing::kKeep);
-  if (shape.labels && shape.listing != Listing::kKeep) Label(queue_, lane);
   if (shape.blends) {
-    Blend(queue_, lane, Bin(queue_, lane, sort, shape.many_bins), shape.depth, shape.labels);
+    Bin(queue_, lane, shape.first_round);
+    Sort(queue_, lane, shape.set_aside);
+    FindHits(queue_, lane);
+    Blend(queue_, lane, shape.depth, shape.labels);
   }
   if (shape.resolves) Resolve(queue_, lane, shape.depth, shape.supersampled);
   ReadBack(queue_, lane, shape.colors_read, shape.depths_read, shape.labels_read);
@@ -105,33 +124,44 @@ void CudaLane::Enqueue(const Shape& shape) const {
 }
 
 bool CudaLane::done() {
-  if (published() || error_ != cudaSuccess) return true;
-  if (Clock::now() < ask_driver_at_) return false;
-  ask_driver_at_ = Clock::now() + kAskDriverEvery;
-  const cudaError_t state = cudaStreamQuery(queue_.stream);
-  if (state != cudaErrorNotReady) error_ = state;
-  return error_ != cudaSuccess;
+  if (!error_.ok()) return true;
+  if (published()) {
+    const Counters& counters = *own_.memory.mailbox.counters;
+    if (counters.task.stayed_open == 0 || !counters.totals.Fits(own_.memory.size)) return true;
+    error_ = StartSecondAttempt();
+  } else if (Clock::now() >= ask_driver_at_) {
+    ask_driver_at_ = Clock::now() + kAskDriverEvery;
+    const cudaError_t state = cudaStreamQuery(queue_.stream);
+    if (state != cudaErrorNotReady) error_ = Check(state, "drawing");
+  }
+  return !error_.ok();
 }
 
 absl::StatusOr<TaskResult> CudaLane::Finish() {
   while (!done()) {
   }
-  RETURN_IF_ERROR(Check(error_, "drawing"));
+  RETURN_IF_ERROR(error_);
   const Mailbox& mailbox = own_.memory.mailbox;
   const TaskParams& task = *mailbox.task;
   const LaneSize& size = own_.memory.size;
   TaskResult result = {
       .totals = mailbox.counters->totals,
       .splats_in_view = {mailbox.splats_in_view, mailbox.splats_in_view + task.views},
-      .more_rounds =
-          shape_.blends && mailbox.counters->pairs > (task.step.round + uint64_t{1}) * size.pairs,
+      .more_rounds = mailbox.counters->task.bins_left > 0,
       .rgba = mailbox.canvas.rgba,
       .depths = mailbox.canvas.depths,
       .labels = mailbox.canvas.labels,
       .passes = TimesIn(mailbox)};
+  result.totals.splats = std::max(result.totals.splats, first_totals_.splats);
+  result.second_attempt = shape_.second_attempt;
+  result.passes += first_times_;
   result.passes += uploader_.TakeTimes();
   if (shape_.blends && (result.more_rounds || !result.totals.Fits(size))) return result;
 
+  if (task.reads_closing_depths) {
+    result.closing_depths.assign(mailbox.closing_depths,
+                                 mailbox.closing_depths + task.atlas.bins());
+  }
   if (shape_.tiles) {
     const TileLayout tiles = {mailbox.draws->picture().width, mailbox.draws->picture().height};
     result.tile_hashes.assign(mailbox.tile_hashes, mailbox.tile_hashes + tiles.count());
@@ -144,14 +174,17 @@ absl::StatusOr<TaskResult> CudaLane::Finish() {
   return result;
 }
 
-CudaLane::Shape CudaLane::ShapeOf(const Task& task, const TaskParams& posted) {
+CudaLane::Shape CudaLane::ShapeOf(const Task& task, const TaskParams& posted) const {
   return {.writes = !task.writes.empty(),
           .listing = task.listing,
-          .sorts = task.blend && task.blend->round == 0,
           .blends = task.blend.has_value(),
-          .many_bins = task.atlas.bins() > kDigits,
+          .first_round = task.blend && task.blend->round == 0,
+          .set_aside = task.blend && set_aside_,
+          .culls = task.culling.has_value(),
+          .culls_pages = task.culling && task.MayCullPages(),
           .depth = task.depth,
-          .rest = posted.draws > 1 || posted.beams + posted.cut_outs + posted.deliveries > 0,
+          .rest = posted.draws > 1 || posted.first_attempt() ||
+                  posted.beams + posted.cut_outs + posted.deliveries > 0,
           .objects = !task.objects.empty(),
           .labels = task.labels,
           .plain = task.plain(),
@@ -185,6 +218,7 @@ bool CudaLane::published() const {
 
 void PostTask(const Task& task, uint32_t slots, uint8_t* image, const LaneMemory& lane) {
   const Mailbox& mailbox = lane.mailbox;
+  const CullingHint hint = task.culling.value_or(CullingHint());
   const std::span last_draws = task.objects.empty() ? task.draws : task.objects;
   *mailbox.task = {.slots = slots,
                    .epoch = task.epoch,
@@ -195,15 +229,22 @@ void PostTask(const Task& task, uint32_t slots, uint8_t* image, const LaneMemory
                    .end_page = last_draws.empty() ? 0 : last_draws.back().end_page,
                    .atlas = task.atlas,
                    .restart = task.listing == Listing::kSelect || task.listing == Listing::kGiven,
+                   .counts_pairs = task.blend && task.blend->round == 0,
                    .compare_tiles = !task.tile_hashes.empty(),
                    .surfaces = task.depth == DepthMode::kMedian,
                    .labels = task.labels,
+                   .culls = task.culling.has_value(),
+                   .second_attempt = task.culling && task.listing == Listing::kKeep,
+                   .still = hint.still,
+                   .reads_closing_depths = task.read_closing_depths,
+                   .motion = hint.motion,
                    .step = task.blend.value_or(BlendStep()),
                    .image = image,
                    .request = task.request.value_or(RequestParams())};
   std::ranges::copy(task.writes, mailbox.writes);
   for (const DrawParams& draw : task.draws) PostDraw(draw, false, lane);
   for (const DrawParams& draw : task.objects) PostDraw(draw, true, lane);
+  std::ranges::copy(hint.closing_depths, mailbox.closing_depths);
   std::ranges::copy(task.deliveries, mailbox.deliveries);
   std::ranges::copy(task.items, mailbox.items);
   std::ranges::copy(task.tile_hashes, mailbox.tile_hashes);

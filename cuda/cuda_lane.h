@@ -30,7 +30,8 @@ class CudaLane final : public Lane {
   struct Shape {
     bool writes = false;
     Listing listing = Listing::kKeep;
-    bool sorts = false, blends = false, many_bins = false;
+    bool blends = false, first_round = false, set_aside = false;
+    bool culls = false, culls_pages = false, second_attempt = false;
     DepthMode depth = DepthMode::kNone;
     bool rest = false, objects = false, labels = false;
     bool plain = true, resolves = false, supersampled = false;
@@ -49,8 +50,10 @@ class CudaLane final : public Lane {
   CudaLane(const Scratch& scratch, int index, Uploader& uploader)
       : scratch_(scratch), own_(scratch.lanes[index]), uploader_(uploader) {}
 
-  static Shape ShapeOf(const Task& task, const TaskParams& posted);
+  Shape ShapeOf(const Task& task, const TaskParams& posted) const;
   absl::Status WriteSurplus(Task& task);
+  absl::Status Launch();
+  absl::Status StartSecondAttempt();
   void Enqueue(const Shape& shape) const;
   bool published() const;
 
@@ -62,12 +65,15 @@ class CudaLane final : public Lane {
   GraphCache<Shape> graphs_;
   uint64_t transfers_awaited_ = 0;
   uint32_t slots_ = 0;
+  bool set_aside_ = false;  // Of the list.
 
   // Of the last task.
   uint32_t number_ = 0;
   Shape shape_;
   Clock::time_point ask_driver_at_;
-  cudaError_t error_ = cudaSuccess;
+  absl::Status error_;
+  ListTotals first_totals_;  // These two are of its first attempt, if it has had a second.
+  PassTimes first_times_;
 };
 
 // The halves of Start and Finish that the host does, for tests that queue single passes.

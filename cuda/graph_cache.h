@@ -11,7 +11,7 @@
 namespace splatd::cuda {
 
 // The driver keeps memory for each graph, so there is room for only this many.
-inline constexpr size_t kGraphsPerLane = 6;
+inline constexpr size_t kGraphsPerLane = 8;
 
 template <typename Shape>
 class GraphCache {

@@ -22,23 +22,40 @@ struct alignas(16) TaskParams {
   uint32_t writes = 0, views = 0, draws = 0, items = 0, beams = 0, cut_outs = 0, deliveries = 0;
   uint32_t end_page = 0;  // Of the last draw.
   Atlas atlas;
-  bool restart = false;  // Empties the list.
+  bool restart = false;       // Empties the list.
+  bool counts_pairs = false;  // It blends a first round.
   bool compare_tiles = false;
   bool surfaces = false;  // Project makes them.
   bool labels = false;
+  // See core/render/occlusion.h. The second attempt is a task of its own, which the lane makes.
+  bool culls = false, second_attempt = false, still = false;
+  bool reads_closing_depths = false;
+  Motion motion;
   BlendStep step;
   uint8_t* image = nullptr;
   RequestParams request;
+
+  SPLATD_HD bool first_attempt() const { return culls && !second_attempt; }
+};
+
+// Consecutive bins whose pairs are sorted and blended together.
+struct Round {
+  uint32_t first_bin = 0, end_bin = 0;
+  uint32_t bins_due = 0;  // Those of them that are not finished.
+  uint32_t pairs = 0;
+  uint32_t segments = 0, long_segments = 0, segments_taken = 0, long_segments_taken = 0;
 };
 
 // The counts that passes leave for each other, and at the end for the host.
 struct alignas(16) Counters {
   ListTotals totals;
-  uint64_t pairs = 0;
+  Round round;
 
   // These start from zero with every task.
   struct OfTask {
-    uint32_t new_pages, new_splats, cells_taken;
+    uint32_t new_pages, cells_taken;
+    uint32_t bins_left;    // For further rounds.
+    uint32_t stayed_open;  // Not 0 if a bin with a limit did.
     uint32_t changed_tiles, tile_runs;
     uint32_t missing, failed, worst_error_bits;
     uint64_t started_ns[kPassNames.size()], finished_ns;
@@ -47,36 +64,63 @@ struct alignas(16) Counters {
 
 // An Item, with what the project pass needs of its slot.
 struct alignas(16) ListedPage {
-  uint32_t draw, unit;
+  uint16_t draw;
+  bool culled;
+  uint32_t slot, unit;
   uint32_t number;  // In the frame: see DrawParams::NumberOf.
-  uint32_t unused;  // So that it is copied as one Word.
 };
 
-// Neighbours in an array. A page's splats form kRunsPerPage runs, some of them empty.
-struct alignas(8) Run {
-  uint32_t first, count;
-};
-inline constexpr uint32_t kMaxRun = 256, kRunsPerPage = kMaxPageNodes / kMaxRun;
+// A run is some splats of one page that are neighbours in the list. A page has kRunsPerPage, some
+// of them empty.
+#ifndef RUN_BITS
+#define RUN_BITS 8
+#endif
+inline constexpr uint32_t kRunBits = RUN_BITS, kMaxRun = 1 << kRunBits;
+inline constexpr uint32_t kRunsPerPage = kMaxPageNodes / kMaxRun;
 
-// What the radix sort orders.
-struct alignas(8) KeyValue {
-  uint32_t key, value;
+// A splat's depth key, above a number that is in page order and that says where the splat is in the
+// list: its run, and its place in that. Until it is sorted, a pair is just its splat's rank.
+using Rank = uint64_t;
+SPLATD_HD Rank RankOf(uint32_t depth_key, uint32_t order) { return Rank{depth_key} << 32 | order; }
+SPLATD_HD uint32_t KeyOf(Rank rank) { return rank >> 32; }
 
-  bool operator==(const KeyValue&) const = default;
+struct alignas(8) SortedPair {
+  uint32_t bin, splat;
+
+  bool operator==(const SortedPair&) const = default;
 };
 
-struct alignas(8) OrderedSplat {
-  uint32_t splat;
-  BinBox box;
+// The slices of depth that the bin pass can count in shared memory.
+inline constexpr uint32_t kSlicesAtOnce = 8192;
+
+// Pairs of one bin that come after all those before them, and before all those after.
+struct alignas(16) Segment {
+  uint32_t bin, first, count;
+  bool in_spare = false;
 };
-// Splats between two entries of LaneMemory::pairs_before.
-inline constexpr uint32_t kStretch = 1024;
+#ifndef SEGMENT
+#define SEGMENT 4096
+#endif
+inline constexpr uint32_t kSegmentPairs = SEGMENT;  // What a block sorts at once.
 
 // A bin, and where its pairs are in this round.
 struct alignas(16) BinSpan {
   uint32_t bin, first, last;
 };
 inline constexpr int kBinCells = kCellsAcross * kCellsDown;
+
+// Which pairs reach which cells of their bins: a bit for each, in words of 32 consecutive pairs.
+// Eight words of one cell lie together, so that writers and readers both move whole sectors.
+struct CellHits {
+  static constexpr uint32_t kWordsTogether = 8;
+
+  uint32_t* words;
+
+  SPLATD_HD uint32_t& Word(uint32_t index, uint32_t cell) const {
+    return words[(index / kWordsTogether * kBinCells + cell) * kWordsTogether +
+                 index % kWordsTogether];
+  }
+};
 
 struct Shortlists {
   uint32_t lengths[kShortlists];
@@ -95,6 +139,7 @@ struct Mailbox {
   Item* items;
   SlotWrite* writes;      // Room for kMailedWrites.
   uint64_t* tile_hashes;  // Of the last frame; and then, for the host, of this one.
+  float* closing_depths;  // Likewise.
 
   // For the host.
   Counters* counters;
@@ -118,43 +163,46 @@ struct LaneMemory {
   Counters* counters;
   uint64_t* splats_in_view;  // For each view.
 
-  ListedPage* selected;  // In any order.
-  ListedPage* pages;     // Those to be projected next, in order.
-  Run* runs;             // Of those pages.
-  // In the order of projection.
+  ListedPage* selected;               // In any order.
+  ListedPage* pages;                  // Those to be projected next, in order.
+  uint32_t *run_firsts, *run_counts;  // Of those pages' runs.
+  // The list, in the order of projection.
   Footprint* footprints;
-  uint32_t* keys;  // In a task with labels, those take their place once the sort has read them.
+  Rank* ranks;
   BinBox* boxes;
   Surface* surfaces;
+  uint32_t* splat_labels;
+  uint32_t* places;  // Of a list that was set aside, in page order. Only if LaneSize::streams.
 
-  OrderedSplat* order;     // Front to back.
-  uint64_t* pairs_before;  // Each stretch of `order`, and the end.
-  uint32_t* bin_starts;
+  uint32_t* slice_counts;   // Of every bin.
+  uint32_t* slice_cursors;  // Of the round's bins.
+  Segment *segments, *long_segments;
+  // Nothing is kept in these from one round to the next. `spare` is also where hits go, and then
+  // resolved pixels.
+  Rank *pairs, *spare;
   BinSpan* schedule;  // Longest first.
 
-  // Between rounds, for every two pixels.
+  // Between slabs, for every two pixels. Only if LaneSize::streams.
   uint4* color_states;
   float4* depth_states;
 
   uint32_t* pixels;
   float* depths;
   uint32_t* labels;
-  float* opaque_depths;  // Of each bin.
+  float *opaque_depths, *closing_depths, *limits;  // Of each bin.
   uint64_t* tile_hashes;
   uint32_t* changed_tiles;
 
   // A list that does not fit goes through the later passes as an empty one.
   SPLATD_HD bool fits() const { return counters->totals.Fits(size); }
   SPLATD_HD uint32_t splats() const { return fits() ? counters->totals.splats : 0; }
-  SPLATD_HD uint64_t first_pair() const { return uint64_t{task->step.round} * size.pairs; }
-  SPLATD_HD uint32_t pairs() const {
-    return Min<uint64_t>(counters->pairs - first_pair(), size.pairs);
+  SPLATD_HD bool drawn() const {
+    return fits() && task->step.last_slab &&
+           (counters->task.stayed_open | counters->task.bins_left) == 0;
   }
-  SPLATD_HD bool first_round() const { return task->step.first_slab && task->step.round == 0; }
-  SPLATD_HD bool last_round() const {
-    return task->step.last_slab && counters->pairs <= first_pair() + size.pairs;
-  }
-  SPLATD_HD bool drawn() const { return fits() && last_round(); }
+  // The round's pairs once they are sorted: by bin, and then front to back.
+  SPLATD_HD SortedPair* sorted_pairs() const { return reinterpret_cast<SortedPair*>(pairs); }
+  SPLATD_HD CellHits hits() const { return {reinterpret_cast<uint32_t*>(spare)}; }
   SPLATD_HD Canvas canvas() const { return {pixels, depths, task->labels ? labels : nullptr}; }
   SPLATD_HD uint64_t* start_of(Pass pass) const {
     return &counters->task.started_ns[static_cast<int>(pass)];
@@ -171,34 +219,5 @@ struct Table {
   uint32_t score_stride;  // A multiple of kScoreGroup.
 };
 inline constexpr uint32_t kScoreGroup = 8;  // What one instruction loads.
-
-inline constexpr int kDigitBits = 10, kDigits = 1 << kDigitBits;
-inline constexpr int kMaxSortParts = 288;
-
-// Nothing is kept in them from one round to the next, only from one task of a list to the next.
-struct SortBuffers {
-  KeyValue *items, *spare;
-  uint32_t* counts;  // kDigits for each part.
-  uint32_t* totals;  // Of each digit.
-};
-
-// Which pairs reach which cells of their bins: a bit for each, in words of 32 consecutive pairs.
-// Eight words of one cell lie together, so that writers and readers both move whole sectors.
-struct CellHits {
-  static constexpr uint32_t kWordsTogether = 8;
-
-  uint32_t* words;
-
-  SPLATD_HD uint32_t& Word(uint32_t index, uint32_t cell) const {
-    return words[(index / kWordsTogether * kBinCells + cell) * kWordsTogether +
-                 index % kWordsTogether];
-  }
-};
-
-// One round's pairs, as bin and splat, by bin and then front to back.
-struct Pairs {
-  const KeyValue* items;
-  CellHits hits;
-};
 
 }  // namespace splatd::cuda

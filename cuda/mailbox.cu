@@ -49,6 +49,12 @@ __global__ void __launch_bounds__(kReceiveThreads) ReceiveKernel(Table table, La
   const TaskParams& task = *lane.task;
   if (task.restart && threadIdx.x < task.views) lane.splats_in_view[threadIdx.x] = 0;
   if (task.restart && threadIdx.x == 0) lane.counters->totals = {};
+  if (!task.counts_pairs) return;
+  if (task.second_attempt && threadIdx.x == 0) lane.counters->totals.splats = 0;
+  const uint32_t slices = Max<uint32_t>(task.atlas.bins(), kSlicesAtOnce);
+  for (uint32_t i = threadIdx.x; 4 * i < slices; i += kReceiveThreads) {
+    reinterpret_cast<uint4*>(lane.slice_counts)[i] = {};
+  }
 }
 
 // The threads of the grid copy an array between them.
@@ -65,6 +71,10 @@ __global__ void ReceiveRestKernel(LaneMemory lane) {
   const TaskParams& task = *lane.task;
   const Mailbox& mailbox = lane.mailbox;
   CopyWords(mailbox.draws + 1, lane.draws + 1, task.draws - 1);
+  if (task.first_attempt()) {
+    CopyWords(reinterpret_cast<const Word*>(mailbox.closing_depths),
+              reinterpret_cast<Word*>(lane.closing_depths), DivideUp(task.atlas.bins(), 4));
+  }
   CopyWords(mailbox.cut_outs, lane.cut_outs, task.cut_outs);
   CopyWords(mailbox.deliveries, lane.deliveries, task.deliveries);
   for (uint32_t i = GridThread(); i < task.beams; i += GridThreads())
@@ -82,6 +92,20 @@ __global__ void PublishKernel(LaneMemory lane) {
   if (threadIdx.x < kWords) {
     reinterpret_cast<Word*>(lane.mailbox.counters)[threadIdx.x] =
         reinterpret_cast<const Word*>(lane.counters)[threadIdx.x];
+  }
+  const uint32_t words = lane.task->reads_closing_depths ? DivideUp(lane.task->atlas.bins(), 4) : 0;
+  constexpr uint32_t kAtOnce = 8;
+  for (uint32_t first = threadIdx.x; first < words; first += kAtOnce * kWarp) {
+    Word depths[kAtOnce];
+    SPLATD_UNROLL
+    for (uint32_t k = 0; k < kAtOnce; ++k) {
+      depths[k] =
+          reinterpret_cast<const Word*>(lane.closing_depths)[Min(first + k * kWarp, words - 1)];
+    }
+    SPLATD_UNROLL
+    for (uint32_t k = 0; k < kAtOnce && first + k * kWarp < words; ++k) {
+      reinterpret_cast<Word*>(lane.mailbox.closing_depths)[first + k * kWarp] = depths[k];
+    }
   }
   __syncwarp();
   if (threadIdx.x == 0) lane.mailbox.counters->task.finished_ns = Nanoseconds();

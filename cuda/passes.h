@@ -34,29 +34,26 @@ void MovePages(const Queue& queue, Pass pass, std::span<const Move> moves, std::
 // Every task starts and ends with these, which read the lane's mailbox and write to it. The first
 // also makes the task's writes to the table, unless told that there are none.
 void Receive(const Queue& queue, const Table& table, const LaneMemory& lane, bool writes);
-// Follows Receive in a task that has more than one draw, or any beams, cut-outs or deliveries.
+// Follows Receive in a task that has more than one draw, or any beams, cut-outs, deliveries or
+// hint.
 void ReceiveRest(const Queue& queue, const LaneMemory& lane);
 void Publish(const Queue& queue, const LaneMemory& lane);
 
 // Either lists the pages for Project: those in view, or those in the mailbox.
 void Select(const Queue& queue, const Table& table, const LaneMemory& lane);
 void ListGiven(const Queue& queue, const Table& table, const LaneMemory& lane);
+// In a task that culls, this comes next.
+void SetLimits(const Queue& queue, const Table& table, const LaneMemory& lane, bool cull_pages);
 // Adds to the lane's list. `plain` is Task::plain.
 void Project(const Queue& queue, const Table& table, const LaneMemory& lane, bool plain = true);
-// Adds the keys of the splats just projected, in page order, to those that wait in the sort's spare
-// buffer. The lane's runs are then free for more pages.
-void SetAside(const Queue& queue, const LaneMemory& lane, const SortBuffers& buffers);
+// Follows Project in a task that does not blend.
+void SetAside(const Queue& queue, const LaneMemory& lane);
 
-// Replaces the keys of the splats just projected with their labels, after SetAside or SortByDepth.
-void Label(const Queue& queue, const LaneMemory& lane);
-
-// Fills `order` and `pairs_before`, from the lane's runs or else from what was set aside.
-void SortByDepth(const Queue& queue, const LaneMemory& lane, const SortBuffers& buffers,
-                 bool set_aside = false);
-// Fills `schedule`. An atlas of more than kDigits bins takes a second sorting pass.
-Pairs Bin(const Queue& queue, const LaneMemory& lane, SortBuffers buffers, bool many_bins);
-void Blend(const Queue& queue, const LaneMemory& lane, const Pairs& pairs, DepthMode depth,
-           bool labels = false);
+// These make a round. The first takes the next bins, and fills `schedule`.
+void Bin(const Queue& queue, const LaneMemory& lane, bool first_round);
+void Sort(const Queue& queue, const LaneMemory& lane, bool set_aside = false);
+void FindHits(const Queue& queue, const LaneMemory& lane);
+void Blend(const Queue& queue, const LaneMemory& lane, DepthMode depth, bool labels = false);
 void Resolve(const Queue& queue, const LaneMemory& lane, DepthMode depth, bool supersampled);
 // Copies the atlas's first colours, depths and labels to the mailbox.
 void ReadBack(const Queue& queue, const LaneMemory& lane, size_t colors, size_t depths,

@@ -2,6 +2,7 @@
 // gathered first, so that the arithmetic, which is most of the cost, runs in full warps.
 
 #include "core/math/projection.h"
+#include "core/render/occlusion.h"
 #include "cuda/kernel.cuh"
 
 namespace splatd::cuda {
@@ -14,10 +15,14 @@ struct PageScratch {
   alignas(DrawParams) std::byte draw[sizeof(DrawParams)];
   float slacks[kMaxPageEntries + kMaxPageNodes];
   uint16_t cut[kMaxPageNodes];
-  uint32_t cut_counts[kWarp], seen_counts[kProjectWarps];
+  uint32_t cut_counts[kWarp], kept_counts[kProjectWarps];
   uint32_t resident;
-  bool surfaces;
   uint64_t first_splat;
+  // Of the task.
+  int across;
+  bool surfaces, labels, culls, counts;
+
+  __device__ Atlas atlas() const { return {across}; }
 };
 
 // The sum of the first `count` threads' values.
@@ -91,32 +96,35 @@ __device__ uint32_t FindCut(const PageProjector& projector, const Table& table, 
   return SumOfThreads(count, kWarp);
 }
 
-// Adds the splats that are `seen` to the list, in thread order. Returns where they went.
-__device__ Run Append(bool seen, const Projected& splat, const PageProjector& projector,
-                      const LaneMemory& lane, PageScratch& scratch) {
-  const uint32_t seen_threads = __ballot_sync(kWholeWarp, seen);
-  if (ThreadInWarp() == 0) scratch.seen_counts[WarpIndex()] = __popc(seen_threads);
-  const uint32_t counted = __syncthreads_count(seen && splat.counted);
-  const uint32_t count = scratch.seen_counts[ThreadInWarp() % kProjectWarps];
+// Adds the splats that are `kept` to the list, in thread order, as one run.
+__device__ void Append(bool kept, bool counted, const Projected& splat, uint32_t run,
+                       const PageProjector& projector, const LaneMemory& lane,
+                       PageScratch& scratch) {
+  const uint32_t kept_threads = __ballot_sync(kWholeWarp, kept);
+  if (ThreadInWarp() == 0) scratch.kept_counts[WarpIndex()] = __popc(kept_threads);
+  const uint32_t in_view = __syncthreads_count(counted);
+  const uint32_t count = scratch.kept_counts[ThreadInWarp() % kProjectWarps];
   const uint32_t before = SumOfThreads(count, WarpIndex()),
                  all = SumOfThreads(count, kProjectWarps);
-  if (threadIdx.x == 0 && all > 0) {
-    scratch.first_splat = atomicAdd(Atomic(lane.counters->totals.splats), all);
-    atomicAdd(Atomic(lane.splats_in_view[projector.draw().view]), counted);
+  if (threadIdx.x == 0) {
+    if (in_view > 0) atomicAdd(Atomic(lane.splats_in_view[projector.draw().view]), in_view);
+    if (lane.size.streams) lane.run_counts[run] = all;
+    if (all > 0) {
+      lane.run_firsts[run] = scratch.first_splat =
+          atomicAdd(Atomic(lane.counters->totals.splats), all);
+    }
   }
   __syncthreads();
 
-  if (all == 0 || scratch.first_splat + all > lane.size.splats) return {0, 0};
-  const uint32_t first = scratch.first_splat;
-  if (seen) {
-    const uint32_t at = first + before + __popc(seen_threads & ThreadsBelow());
-    lane.footprints[at] = splat.footprint;
-    lane.keys[at] = splat.depth_key;
-    lane.boxes[at] = splat.bins;
-    // The row is read again, so that frames without surfaces keep no registers for them.
-    if (scratch.surfaces) lane.surfaces[at] = projector.SurfaceAt(splat.row);
-  }
-  return {first, all};
+  if (!kept || scratch.first_splat + all > lane.size.splats) return;
+  const uint32_t in_run = before + __popc(kept_threads & ThreadsBelow());
+  const uint32_t at = scratch.first_splat + in_run;
+  lane.footprints[at] = splat.footprint;
+  lane.ranks[at] = RankOf(splat.depth_key, run * kMaxRun + in_run);
+  lane.boxes[at] = splat.bins;
+  if (scratch.labels) lane.splat_labels[at] = projector.draw().label;
+  // The row is read again, so that frames without surfaces keep no registers for them.
+  if (scratch.surfaces) lane.surfaces[at] = projector.SurfaceAt(splat.row);
 }
 
 __device__ void WidenSpan(Slab& span, uint32_t nearest, uint32_t farthest, uint32_t page) {
@@ -129,22 +137,30 @@ __device__ void WidenSpan(Slab& span, uint32_t nearest, uint32_t farthest, uint3
   atomicMax(Atomic(span.last), BlendOrder(farthest, page));
 }
 
-// Other lenses need more registers than four blocks would leave them.
+// Other lenses need more registers, and so have fewer blocks at once.
 template <bool kPlain>
-__global__ void __launch_bounds__(kProjectThreads, kPlain ? 4 : 3)
+__global__ void __launch_bounds__(kProjectThreads, (kPlain ? 1024 : 768) / kProjectThreads)
     ProjectKernel(Table table, LaneMemory lane) {
   __shared__ PageScratch scratch;
   Enter(lane.start_of(Pass::kProject));
-  const uint32_t listed = Min(lane.counters->task.new_pages, lane.size.pages);
+  const uint32_t listed = Min<uint64_t>(lane.counters->totals.pages, lane.size.pages);
   if (blockIdx.x >= listed) return;
   // The first draw is fetched without waiting for the item, as most frames have no other.
   uint32_t held_draw = 0;
   CopyTogether(lane.draws, scratch.draw);
-  if (threadIdx.x == kProjectThreads - 1) scratch.surfaces = lane.task->surfaces;
+  if (threadIdx.x == kProjectThreads - 1) {
+    const TaskParams& task = *lane.task;
+    scratch.across = task.atlas.across;
+    scratch.surfaces = task.surfaces;
+    scratch.labels = task.labels;
+    scratch.culls = task.culls;
+    scratch.counts = !task.second_attempt;
+  }
   const auto& draw = *reinterpret_cast<const DrawParams*>(scratch.draw);
 
   for (uint32_t i = blockIdx.x; i < listed; i += gridDim.x) {
     const ListedPage page = lane.pages[i];
+    if (page.culled) continue;
     const std::byte* const bytes = table.arena + page.unit * kArenaUnit;
     __syncthreads();
     if (page.draw != held_draw) {
@@ -156,47 +172,34 @@ __global__ void __launch_bounds__(kProjectThreads, kPlain ? 4 : 3)
 
     uint32_t nearest = UINT32_MAX, farthest = 0;
 #pragma unroll 1
-    for (uint32_t run = 0; run < kRunsPerPage; ++run) {
-      Run appended = {0, 0};
-      if (run * kMaxRun < cut) {
-        const uint32_t node = run * kMaxRun + threadIdx.x;
-        Projected splat;
-        const bool seen = node < cut && projector.Project<kPlain>(scratch.cut[node], scratch.slacks,
-                                                                  scratch.resident, splat);
-        if (seen) {
-          nearest = Min(nearest, splat.depth_key);
-          farthest = Max(farthest, splat.depth_key);
-        }
-        appended = Append(seen, splat, projector, lane, scratch);
+    for (uint32_t run = 0; run * kMaxRun < cut; ++run) {
+      const uint32_t node = run * kMaxRun + threadIdx.x;
+      Projected splat;
+      const bool seen = node < cut && projector.Project<kPlain>(scratch.cut[node], scratch.slacks,
+                                                                scratch.resident, splat);
+      if (seen) {
+        nearest = Min(nearest, splat.depth_key);
+        farthest = Max(farthest, splat.depth_key);
       }
-      if (threadIdx.x == 0) lane.runs[i * kRunsPerPage + run] = appended;
+      const bool kept = seen && !(scratch.culls && IsBeyondLimits(splat.bins, splat.footprint.depth,
+                                                                  scratch.atlas(), lane.limits));
+      Append(kept, seen && splat.counted && scratch.counts, splat, i * kRunsPerPage + run,
+             projector, lane, scratch);
+    }
+    if (lane.size.streams && threadIdx.x < kRunsPerPage && threadIdx.x * kMaxRun >= cut) {
+      lane.run_counts[i * kRunsPerPage + threadIdx.x] = 0;
     }
     if (draw.exact) WidenSpan(lane.counters->totals.span, nearest, farthest, page.number);
   }
 }
 
-// A warp for each run.
-__global__ void LabelKernel(LaneMemory lane) {
-  Enter();
-  const uint32_t runs = lane.fits() ? lane.counters->totals.pages * kRunsPerPage : 0;
-  for (uint32_t i = GridThread() / kWarp; i < runs; i += GridThreads() / kWarp) {
-    const Run run = lane.runs[i];
-    const uint32_t label = lane.draws[lane.pages[i / kRunsPerPage].draw].label;
-    for (uint32_t k = ThreadInWarp(); k < run.count; k += kWarp) lane.keys[run.first + k] = label;
-  }
-}
-
 }  // namespace
-
-void Label(const Queue& queue, const LaneMemory& lane) {
-  const PassRange range(Pass::kProject);
-  Launch(queue, LabelKernel, 8 * queue.multiprocessors, kProjectThreads, lane);
-}
 
 void Project(const Queue& queue, const Table& table, const LaneMemory& lane, bool plain) {
   const PassRange range(Pass::kProject);
   // Pages differ in cost, so there are enough blocks for the hardware to balance them.
-  const uint32_t blocks = Min<uint32_t>(lane.size.pages, 24 * queue.multiprocessors);
+  const uint32_t blocks =
+      Min<uint32_t>(lane.size.pages, 6144 / kProjectThreads * queue.multiprocessors);
   Launch(queue, plain ? ProjectKernel<true> : ProjectKernel<false>, blocks, kProjectThreads, table,
          lane);
 }

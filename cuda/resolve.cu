@@ -9,9 +9,9 @@ namespace {
 
 constexpr uint32_t kResolveThreads = 256;
 
-// The last round has no more use for the colours that it carried, so the means wait there.
+// The last round has no more use for its hits, so the means wait there.
 __device__ Canvas Spare(const LaneMemory& lane) {
-  return lane.canvas().Spare(reinterpret_cast<uint32_t*>(lane.color_states), lane.size.pixels);
+  return lane.canvas().Spare(reinterpret_cast<uint32_t*>(lane.spare), lane.size.pixels);
 }
 
 template <typename Visit>

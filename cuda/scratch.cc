@@ -18,6 +18,7 @@ Mailbox CarveMailbox(Carver& host, const LaneSize& size) {
           .items = host.Take<Item>(size.pages).data(),
           .writes = host.Take<SlotWrite>(kMailedWrites).data(),
           .tile_hashes = host.Take<uint64_t>(TilesOf(size)).data(),
+          .closing_depths = host.Take<float>(size.pixels / kBinPixels).data(),
           .counters = host.Take<Counters>(1).data(),
           .splats_in_view = host.Take<uint64_t>(size.views).data(),
           .shortlists = host.Take<Shortlists>(1).data(),
@@ -30,7 +31,10 @@ Mailbox CarveMailbox(Carver& host, const LaneSize& size) {
 }
 
 LaneMemory CarveLane(Carver& device, Carver& host, const LaneSize& size) {
-  const size_t bins = size.pixels / kBinPixels;
+  const size_t bins = size.pixels / kBinPixels, runs = size_t{kRunsPerPage} * size.pages;
+  const size_t streamed_pixels = size.streams ? size.exact_pixels : 0;
+  // Splitting one gives at most one segment more than two for each kSegmentPairs.
+  const size_t long_segments = DivideUp(size.sort_length(), kSegmentPairs);
   return {.size = size,
           .mailbox = CarveMailbox(host, size),
           .task = device.Take<TaskParams>(1).data(),
@@ -43,21 +47,29 @@ LaneMemory CarveLane(Carver& device, Carver& host, const LaneSize& size) {
           .splats_in_view = device.Take<uint64_t>(size.views).data(),
           .selected = device.Take<ListedPage>(size.pages).data(),
           .pages = device.Take<ListedPage>(size.pages).data(),
-          .runs = device.Take<Run>(size_t{kRunsPerPage} * size.pages).data(),
+          .run_firsts = device.Take<uint32_t>(runs).data(),
+          .run_counts = device.Take<uint32_t>(size.streams ? runs + 1 : 0).data(),
           .footprints = device.Take<Footprint>(size.splats).data(),
-          .keys = device.Take<uint32_t>(size.splats).data(),
+          .ranks = device.Take<Rank>(size.splats).data(),
           .boxes = device.Take<BinBox>(size.splats).data(),
           .surfaces = device.Take<Surface>(size.splats).data(),
-          .order = device.Take<OrderedSplat>(size.splats).data(),
-          .pairs_before = device.Take<uint64_t>(DivideUp(size.splats, kStretch) + 1).data(),
-          .bin_starts = device.Take<uint32_t>(bins + 1).data(),
+          .splat_labels = device.Take<uint32_t>(size.splats).data(),
+          .places = device.Take<uint32_t>(size.streams ? size.splats : 0).data(),
+          .slice_counts = device.Take<uint32_t>(Max<size_t>(bins, kSlicesAtOnce)).data(),
+          .slice_cursors = device.Take<uint32_t>(kSlicesAtOnce).data(),
+          .segments = device.Take<Segment>(kSlicesAtOnce + 3 * long_segments).data(),
+          .long_segments = device.Take<Segment>(long_segments).data(),
+          .pairs = device.Take<Rank>(size.sort_length()).data(),
+          .spare = device.Take<Rank>(Max(size.sort_length(), size.pixels / 4 * 3)).data(),
           .schedule = device.Take<BinSpan>(bins).data(),
-          .color_states = device.Take<uint4>(size.pixels / 2).data(),
-          .depth_states = device.Take<float4>(size.depth_pixels() / 2).data(),
+          .color_states = device.Take<uint4>(streamed_pixels / 2).data(),
+          .depth_states = device.Take<float4>(streamed_pixels / 2).data(),
           .pixels = device.Take<uint32_t>(size.pixels).data(),
           .depths = device.Take<float>(size.depth_pixels()).data(),
           .labels = device.Take<uint32_t>(size.depth_pixels()).data(),
           .opaque_depths = device.Take<float>(bins).data(),
+          .closing_depths = device.Take<float>(bins).data(),
+          .limits = device.Take<float>(bins).data(),
           .tile_hashes = device.Take<uint64_t>(TilesOf(size)).data(),
           .changed_tiles = device.Take<uint32_t>(TilesOf(size)).data()};
 }
@@ -76,10 +88,6 @@ Scratch Carve(Carver& device, Carver& host, const MemoryPlan& plan, std::byte* a
                    .wanted = device.Take<uint32_t>(plan.slots).data(),
                    .score_stride = score_stride},
          .memory = CarveLane(device, host, size),
-         .sort = {.items = device.Take<KeyValue>(size.sort_length()).data(),
-                  .spare = device.Take<KeyValue>(size.sort_length()).data(),
-                  .counts = device.Take<uint32_t>(size_t{kMaxSortParts} * kDigits).data(),
-                  .totals = device.Take<uint32_t>(kDigits).data()},
          .video = VideoMemory::Carve(device, host, size.video_macroblocks(), size.objects)});
   }
   for (int i = 0; i < plan.images; ++i) {

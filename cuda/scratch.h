@@ -19,7 +19,6 @@ namespace splatd::cuda {
 struct LaneScratch {
   Table table;
   LaneMemory memory;
-  SortBuffers sort;
   VideoMemory video;
 };
 

@@ -23,14 +23,13 @@ struct VideoMemory {
             .scratch = device.Take<std::byte>(video::ScratchBytes(macroblocks)).data(),
             .frame = device.Take<video::Frame>(1).data(),
             .posted = host.Take<video::Frame>(1).data(),
-            .motions = host.Take<video::Motion>(objects).data(),
+            .motions = host.Take<Motion>(objects).data(),
             .result = host.Take<video::FrameResult>(1).data(),
             .slice = host.Take<uint32_t>(video::MostSliceBytes(macroblocks) / 4).data()};
   }
 
   // The host calls these before the kernels run, and after.
-  void Post(const video::FrameRequest& request,
-            std::span<const video::Motion> of_objects = {}) const {
+  void Post(const video::FrameRequest& request, std::span<const Motion> of_objects = {}) const {
     *posted = video::LayOut(request, scratch);
     posted->object_motions = motions;
     std::ranges::copy(of_objects, motions);
@@ -43,7 +42,7 @@ struct VideoMemory {
 
   // Pinned.
   video::Frame* posted = nullptr;
-  video::Motion* motions = nullptr;
+  Motion* motions = nullptr;
   video::FrameResult* result = nullptr;
   uint32_t* slice = nullptr;
 };

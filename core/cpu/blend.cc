@@ -219,8 +219,8 @@ HWY_NOINLINE void BlendGroup(const Group& group, int count, Half& half) {
   Inspect(half, touched);
 }
 
-void BlendSplats(const LaneMemory& lane, DepthMode depth, std::span<const uint64_t> pairs,
-                 const Rect& bin, std::array<Half, kHalves>& halves, float& opaque_depth) {
+void BlendSplats(LaneMemory& lane, DepthMode depth, std::span<const uint64_t> pairs,
+                 const Rect& bin, std::array<Half, kHalves>& halves, int index) {
   using enum DepthMode;
   const bool medians = halves[0].medians != nullptr;
   const auto blend = depth == kNone     ? BlendGroup<kNone, false>
@@ -241,9 +241,13 @@ void BlendSplats(const LaneMemory& lane, DepthMode depth, std::span<const uint64
     }
     for (Half& half : halves) blend(group, count, half);
     if ((halves[0].showing | halves[1].showing) == 0) {
-      opaque_depth = std::min(opaque_depth, group.depth[count - 1]);
+      lane.opaque_depths[index] = std::min(lane.opaque_depths[index], group.depth[count - 1]);
     }
-  } while (!pairs.empty() && (halves[0].open | halves[1].open) != 0);
+    if ((halves[0].open | halves[1].open) == 0) {
+      lane.closing_depths[index] = std::min(lane.closing_depths[index], group.depth[count - 1]);
+      return;
+    }
+  } while (!pairs.empty());
 }
 
 // Gives depths and labels to the pixels that found their median splat in this round, while its list
@@ -336,13 +340,13 @@ void BlendBin(LaneMemory& lane, const Task& task, std::span<const uint64_t> pair
 
   if (begin) {
     for (const Half& half : halves) Clear(half, bin.pixels);
-    lane.opaque_depths[index] = kInfinity;
+    lane.opaque_depths[index] = lane.closing_depths[index] = kInfinity;
     for (int y = 0; task.labels && y < kBinHeight; ++y) {
       std::fill_n(&lane.labels[first + y * stride], kBinWidth, 0);
     }
   }
   if (!pairs.empty()) {
-    BlendSplats(lane, task.depth, pairs, bin.pixels, halves, lane.opaque_depths[index]);
+    BlendSplats(lane, task.depth, pairs, bin.pixels, halves, index);
   }
   for (const Half& half : halves) {
     if (finds_medians && !pairs.empty()) ReadMedians(lane, task, bin, first, half);
@@ -364,6 +368,7 @@ HWY_EXPORT(TargetName);
 void Blend(LaneMemory& lane, const Task& task, std::span<const uint64_t> pairs, bool begin,
            bool end) {
   tbb::parallel_for(0, task.atlas.bins(), [&](int bin) {
+    if (!lane.limits.empty() && lane.limits[bin] == kFinishedBin) return;
     const auto own = std::ranges::equal_range(
         pairs, bin, {}, [](uint64_t pair) { return static_cast<int>(pair >> 32); });
     if (begin || end || !own.empty()) {

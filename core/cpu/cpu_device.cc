@@ -43,6 +43,7 @@ LaneMemory CarveLane(Carver& memory, const LaneSize& size) {
           .pixels = memory.Take<uint32_t>(size.pixels),
           .depths = memory.Take<float>(size.depth_pixels()),
           .opaque_depths = memory.Take<float>(bins),
+          .closing_depths = memory.Take<float>(bins),
           .labels = memory.Take<uint32_t>(size.depth_pixels())};
 }
 
@@ -101,11 +102,14 @@ class CpuLane final : public Lane {
     LaneMemory& lane = own_.memory;
     result_ = {};
     UpdateTable(task);
-    if (task.listing != Listing::kKeep) SelectAndProject(task);
-    result_.totals = lane.totals;
-    result_.splats_in_view = lane.splats_in_view;
-    if (task.blend && (!lane.totals.Fits(size_) || !BlendRound(task))) return absl::OkStatus();
+    const bool drawn =
+        task.culling && task.listing != Listing::kKeep ? DrawCulled(task) : Draw(task);
+    if (task.blend && !drawn) return absl::OkStatus();
 
+    if (task.read_closing_depths) {
+      result_.closing_depths.assign(lane.closing_depths.begin(),
+                                    lane.closing_depths.begin() + task.atlas.bins());
+    }
     result_.rgba = lane.pixels.data();
     result_.depths = lane.depths.data();
     result_.labels = lane.labels.data();
@@ -139,22 +143,64 @@ class CpuLane final : public Lane {
     WriteSlots(task.writes, task.epoch, table_);
   }
 
-  void SelectAndProject(const Task& task) {
-    std::vector<Item> selected;
-    if (task.listing == Listing::kSelect) {
-      run_(Pass::kSelect, [&] { selected = Select(table_, task); });
+  std::vector<Item> ItemsOf(const Task& task) {
+    std::vector<Item> items(task.items.begin(), task.items.end());
+    for (const Item& item : items) table_.heat[item.slot].Use(task.epoch, 0);
+    if (task.listing == Listing::kSelect)
+      run_(Pass::kSelect, [&] { items = Select(table_, task); });
+    return items;
+  }
+
+  // These two return whether the slab has been blended to its end.
+  bool Draw(const Task& task) {
+    LaneMemory& lane = own_.memory;
+    if (task.listing != Listing::kKeep) {
+      const std::vector<Item> items = ItemsOf(task);
+      lane.limits.clear();
+      run_(Pass::kProject, [&] { Project(table_, task, items, lane); });
     }
-    for (const Item& item : task.items) table_.heat[item.slot].Use(task.epoch, 0);
-    run_(Pass::kProject, [&] {
-      Project(table_, task, task.listing == Listing::kSelect ? selected : task.items, own_.memory);
-    });
+    result_.totals = lane.totals;
+    result_.splats_in_view = lane.splats_in_view;
+    return task.blend && lane.totals.Fits(size_) && BlendRound(task);
+  }
+
+  bool DrawCulled(const Task& task) {
+    LaneMemory& lane = own_.memory;
+    const std::vector<Item> items = ItemsOf(task);
+    const auto attempt = [&](bool cull_pages) {
+      run_(Pass::kProject, [&] {
+        Project(table_, task, cull_pages ? CullPages(table_, task, items, lane) : items, lane);
+      });
+      if (!result_.second_attempt) result_.splats_in_view = lane.splats_in_view;
+      // Further rounds report the same.
+      lane.splats_in_view = result_.splats_in_view;
+      lane.totals.pages = items.size();
+      result_.totals = {std::max(result_.totals.splats, lane.totals.splats), items.size()};
+      return result_.totals.Fits(size_) && BlendRound(task);
+    };
+
+    const auto& [closing_depths, motion, still] = *task.culling;
+    lane.limits.resize(task.atlas.bins());
+    for (int bin = 0; bin < task.atlas.bins(); ++bin) {
+      lane.limits[bin] =
+          GuessLimit(bin, task.atlas, task.draws.front(), closing_depths.data(), motion, still);
+    }
+    const bool drawn = attempt(task.MayCullPages());
+    if (!result_.totals.Fits(size_)) return false;
+    // A first attempt has one round. If that is too few, every bin is drawn again.
+    for (int bin = 0; bin < task.atlas.bins(); ++bin) {
+      lane.limits[bin] =
+          drawn ? SecondLimit(lane.limits[bin], lane.closing_depths[bin]) : kInfinity;
+    }
+    result_.second_attempt = std::ranges::count(lane.limits, kInfinity) > 0;
+    return !result_.second_attempt || attempt(true);
   }
 
   // Returns whether it was the last.
   bool BlendRound(const Task& task) {
     LaneMemory& lane = own_.memory;
     const BlendStep step = *task.blend;
-    if (step.round == 0) run_(Pass::kSort, [&] { SortByDepth(lane, own_.sort); });
+    if (step.round == 0) run_(Pass::kSort, [&] { SortByDepth(lane, task.atlas, own_.sort); });
     const uint64_t total = lane.pairs_before.back(), first = uint64_t{step.round} * size_.pairs;
     const uint64_t last = std::min(total, first + size_.pairs);
     std::span<const uint64_t> pairs;

@@ -58,7 +58,8 @@ struct LaneMemory {
   std::span<float> depth_states;  // Patch by patch, like `states`.
   std::span<uint32_t> pixels;
   std::span<float> depths;
-  std::span<float> opaque_depths;  // Of each bin.
+  std::span<float> opaque_depths, closing_depths;  // Of each bin.
+  std::vector<float> limits;                       // Likewise; empty unless the list is culled.
   std::span<uint32_t> labels;
 
   Canvas CanvasFor(const Task& task) const {
@@ -78,11 +79,14 @@ Feedback Request(const Table& table, const Task& task, const float* opaque_depth
 
 // In the order of the frame's page numbers.
 std::vector<Item> Select(const Table& table, const Task& task);
+// Those that are not beyond the lane's limits.
+std::vector<Item> CullPages(const Table& table, const Task& task, std::span<const Item> items,
+                            const LaneMemory& lane);
 // Makes or adds to the lane's list, as Task::listing says.
 void Project(const Table& table, const Task& task, std::span<const Item> items, LaneMemory& lane);
 
 // Sorts `order`, and fills `pairs_before`.
-void SortByDepth(LaneMemory& lane, SortBuffers buffers);
+void SortByDepth(LaneMemory& lane, const Atlas& atlas, SortBuffers buffers);
 // The pairs from `first` to before `last`, as bin and splat, by bin and then front to back.
 std::span<const uint64_t> Bin(const LaneMemory& lane, const Atlas& atlas, uint64_t first,
                               uint64_t last, SortBuffers buffers);

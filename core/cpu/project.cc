@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <mutex>
 
 #include "core/cpu/footprints.h"
@@ -57,6 +58,16 @@ std::vector<Item> Select(const Table& table, const Task& task) {
   return items;
 }
 
+std::vector<Item> CullPages(const Table& table, const Task& task, std::span<const Item> items,
+                            const LaneMemory& lane) {
+  std::vector<Item> kept;
+  std::ranges::copy_if(items, std::back_inserter(kept), [&](const Item& item) {
+    return !PageReach::Of(table.slots[item.slot].bounds, task.DrawOf(item))
+                .IsBeyondLimits(task.atlas, lane.limits.data());
+  });
+  return kept;
+}
+
 void Project(const Table& table, const Task& task, std::span<const Item> items, LaneMemory& lane) {
   if (task.listing != Listing::kAppend) {
     lane.totals = {};
@@ -71,13 +82,19 @@ void Project(const Table& table, const Task& task, std::span<const Item> items, 
     const uint32_t number = draw.NumberOf(slot.page, items[i].echo);
     const PageProjector projector(draw, table.arena + slot.offset(), number);
     std::array<Projected, kMaxPageNodes> projected;
-    const std::span splats(projected.data(), ProjectPage(table, projector, projected.data()));
+    std::span splats(projected.data(), ProjectPage(table, projector, projected.data()));
 
     uint32_t counted = 0, nearest = UINT32_MAX, farthest = 0;
     for (const Projected& splat : splats) {
       counted += splat.counted ? 1 : 0;
       nearest = std::min(nearest, splat.depth_key);
       farthest = std::max(farthest, splat.depth_key);
+    }
+    if (!lane.limits.empty()) {
+      const auto hidden = std::ranges::remove_if(splats, [&](const Projected& splat) {
+        return IsBeyondLimits(splat.bins, splat.footprint.depth, task.atlas, lane.limits.data());
+      });
+      splats = splats.first(splats.size() - hidden.size());
     }
     std::unique_lock lock(totals_mutex);
     ListTotals& totals = lane.totals;

@@ -44,9 +44,22 @@ std::span<uint64_t> RadixSort(SortBuffers buffers, size_t count, int bits) {
   return buffers.items.first(count);
 }
 
+// Calls `visit` with each bin of a splat's box whose limit the splat is within.
+template <typename Visit>
+void ForBinsOf(const LaneMemory& lane, const Atlas& atlas, uint32_t splat, Visit visit) {
+  const BinBox box = lane.boxes[splat];
+  const float* const limits = lane.limits.empty() ? nullptr : lane.limits.data();
+  const float depth = limits != nullptr ? DepthOfKey(lane.keys[splat]) : 0;
+  for (int y = box.top; y <= box.bottom; ++y) {
+    for (int bin = y * atlas.across + box.left; bin <= y * atlas.across + box.right; ++bin) {
+      if (limits == nullptr || depth <= limits[bin]) visit(bin);
+    }
+  }
+}
+
 }  // namespace
 
-void SortByDepth(LaneMemory& lane, SortBuffers buffers) {
+void SortByDepth(LaneMemory& lane, const Atlas& atlas, SortBuffers buffers) {
   const size_t count = lane.totals.splats;
   for (size_t i = 0; i < count; ++i) {
     buffers.items[i] = uint64_t{lane.keys[lane.order[i]]} << 32 | lane.order[i];
@@ -58,7 +71,11 @@ void SortByDepth(LaneMemory& lane, SortBuffers buffers) {
     uint64_t pairs = 0;
     for (size_t i = stretch * kStretch; i < std::min(count, (stretch + 1) * kStretch); ++i) {
       lane.order[i] = static_cast<uint32_t>(sorted[i]);
-      pairs += lane.boxes[lane.order[i]].area();
+      if (lane.limits.empty()) {
+        pairs += lane.boxes[lane.order[i]].area();
+      } else {
+        ForBinsOf(lane, atlas, lane.order[i], [&](int) { ++pairs; });
+      }
     }
     lane.pairs_before[stretch + 1] = pairs;
   });
@@ -67,25 +84,21 @@ void SortByDepth(LaneMemory& lane, SortBuffers buffers) {
 
 std::span<const uint64_t> Bin(const LaneMemory& lane, const Atlas& atlas, uint64_t first,
                               uint64_t last, SortBuffers buffers) {
-  const uint64_t across = atlas.across, last_splat = lane.totals.splats - 1;
+  const uint64_t last_splat = lane.totals.splats - 1;
   tbb::parallel_for(size_t{0}, lane.pairs_before.size() - 1, [&](size_t stretch) {
     uint64_t pair = lane.pairs_before[stretch];
     const uint64_t end = std::min(last, lane.pairs_before[stretch + 1]);
     for (size_t i = stretch * kStretch; pair < end && first < end; ++i) {
       __builtin_prefetch(&lane.boxes[lane.order[std::min(i + kLookAhead, last_splat)]]);
       const uint32_t splat = lane.order[i];
-      const BinBox box = lane.boxes[splat];
-      if (pair + box.area() <= first) {
-        pair += box.area();
+      if (lane.limits.empty() && pair + lane.boxes[splat].area() <= first) {
+        pair += lane.boxes[splat].area();
         continue;
       }
-      for (int y = box.top; y <= box.bottom; ++y) {
-        for (int x = box.left; x <= box.right; ++x, ++pair) {
-          if (pair >= first && pair < end) {
-            buffers.items[pair - first] = (y * across + x) << 32 | splat;
-          }
-        }
-      }
+      ForBinsOf(lane, atlas, splat, [&](uint64_t bin) {
+        if (pair >= first && pair < end) buffers.items[pair - first] = bin << 32 | splat;
+        ++pair;
+      });
     }
   });
   return RadixSort(buffers, last - first, std::bit_width<uint32_t>(atlas.bins() - 1));

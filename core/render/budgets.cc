@@ -105,6 +105,7 @@ MemoryPlan ShapePlan(const Budgets& budgets) {
   plan.spare = lane(std::min(live_splats, kSpareSplats), std::min(plan.live.pixels, k1080pPixels),
                     std::min(plan.live.pairs, kSpareSplats * 3 / 2));
   plan.exact = lane(exact_splats, exact_pixels, uint64_t{exact_splats} * 3 / 2);
+  plan.exact.streams = true;
   // A larger pairs_per_round is for live frames, which it makes quicker.
   plan.exact.pairs = std::min(plan.exact.pairs, exact_splats * 3 / 2);
   plan.spare_lanes = live_lanes - 1;

@@ -56,10 +56,11 @@ Progress ProgressOf(ExactDemand::State state) {
 
 class Exact final : public ExactRender {
  public:
-  Exact(Pager& pager, LanePool& lanes, SceneId scene, std::vector<ExactView> views, DepthMode depth,
-        bool ids)
+  Exact(Pager& pager, LanePool& lanes, CullerPool& cullers, SceneId scene,
+        std::vector<ExactView> views, DepthMode depth, bool ids)
       : pager_(pager),
         lanes_(lanes),
+        cullers_(cullers),
         scene_(scene),
         views_(std::move(views)),
         depth_(depth),
@@ -103,7 +104,7 @@ class Exact final : public ExactRender {
       if (!lease_->done()) return Progress::kDrawing;
     }
     running_ = false;
-    ASSIGN_OR_RETURN(const TaskResult result, lease_->Finish());
+    ASSIGN_OR_RETURN(TaskResult result, lease_->Finish());
     passes_ += result.passes;
     RETURN_IF_ERROR(streaming_ ? AfterStreamTask(result) : AfterFrameTask(result));
     return running_ ? Progress::kDrawing : regions_.empty() ? Progress::kDone : Progress::kWorking;
@@ -149,7 +150,13 @@ class Exact final : public ExactRender {
     }
     atlas_ = packer.atlas();
     step_ = {};
-    RETURN_IF_ERROR(StartTask(Listing::kGiven, draws_.objects(), items_, step_));
+    task_ = TaskOf(Listing::kGiven, draws_.objects(), items_, step_);
+    if (draws_.views().size() == 1) {
+      const View& view = views_[regions_.first().view].view;
+      culler_ = cullers_.Take(view, draws_.views().front());
+      culler_->Prepare(view, task_);
+    }
+    RETURN_IF_ERROR(StartTask());
     demand_.Release();
     return Progress::kDrawing;
   }
@@ -184,16 +191,20 @@ class Exact final : public ExactRender {
     return ProgressOf(state);
   }
 
-  absl::Status AfterFrameTask(const TaskResult& result) {
+  absl::Status AfterFrameTask(TaskResult& result) {
     const bool fits = result.totals.Fits(lease_->size());
     const size_t views = draws_.views().size();
     if (fits && !result.more_rounds) {
       const double seen = (result.totals.splats + 1.0) / (nodes_ + 1.0);
-      if (!overflowed_) splats_per_node_ = std::min(1.0, seen / kLikelyFill);
+      if (!overflowed_ && !task_.culling) splats_per_node_ = std::min(1.0, seen / kLikelyFill);
+      result.passes = passes_;
+      if (culler_ != nullptr) culler_->Learn(result);
       FinishRegions(result, 0);
     } else if (fits && lease_->is_exact_lane()) {
-      ++step_.round;
-      return StartTask(Listing::kKeep, {}, {}, step_);
+      task_.listing = Listing::kKeep;
+      task_.items = {};
+      ++task_.blend->round;
+      return StartTask();
     } else if (views > 1 && splats_per_node_ < 1) {
       overflowed_ = true;
       splats_per_node_ = 1;
@@ -224,7 +235,8 @@ class Exact final : public ExactRender {
     Streaming& s = *streaming_;
     if (!s.pages) {
       step_.last_slab = draws_.views().front().slab.last == Slab().last;
-      RETURN_IF_ERROR(StartTask(Listing::kKeep, {}, {}, step_));
+      task_ = TaskOf(Listing::kKeep, {}, {}, step_);
+      RETURN_IF_ERROR(StartTask());
       return Progress::kDrawing;
     }
 
@@ -237,8 +249,8 @@ class Exact final : public ExactRender {
     if (!window.ready.empty() || !s.listed) {
       items_.clear();
       demand_.AddItems(draw, {.placed = placed}, window.ready, items_);
-      RETURN_IF_ERROR(
-          StartTask(s.listed ? Listing::kAppend : Listing::kGiven, object, items_, std::nullopt));
+      task_ = TaskOf(s.listed ? Listing::kAppend : Listing::kGiven, object, items_, std::nullopt);
+      RETURN_IF_ERROR(StartTask());
     }
     s.listed = true;
     if (window.last) s.pages.reset();
@@ -259,7 +271,7 @@ class Exact final : public ExactRender {
         return StartSlab({slab.first, std::midpoint(list.span.first, list.span.last)});
       }
       LeaveLane();
-    } else if (!blending_) {
+    } else if (!task_.blend) {
       return absl::OkStatus();
     } else if (result.more_rounds) {
       ++step_.round;
@@ -301,31 +313,33 @@ class Exact final : public ExactRender {
                       [this](SceneId id) { return pager_.FindScene(id); });
   }
 
-  absl::Status StartTask(Listing listing, std::span<const DrawParams> objects,
-                         std::span<const Item> items, std::optional<BlendStep> blend) {
+  Task TaskOf(Listing listing, std::span<const DrawParams> objects, std::span<const Item> items,
+              std::optional<BlendStep> blend) {
     const bool finishes = blend && blend->last_slab, delivered = views_.front().into.has_value();
-    std::vector<Delivery> deliveries;
+    deliveries_.clear();
     if (finishes && delivered) {
       std::for_each_n(regions_.begin(), draws_.views().size(), [&](const Region& region) {
-        deliveries.push_back({*views_[region.view].into, views_[region.view].rect});
+        deliveries_.push_back({*views_[region.view].into, views_[region.view].rect});
       });
     }
     const bool reads = finishes && !delivered;
-    RETURN_IF_ERROR(demand_.Start(
-        *lease_, {.draws = draws_.views(),
-                  .objects = objects,
-                  .atlas = atlas_,
-                  .listing = listing,
-                  .items = items,
-                  .blend = blend,
-                  .depth = ids_ && depth_ == DepthMode::kNone ? DepthMode::kCenter : depth_,
-                  .labels = ids_,
-                  .read_colors = reads,
-                  .read_depths = reads && depth_ != DepthMode::kNone,
-                  .read_labels = reads && ids_,
-                  .deliveries = deliveries}));
+    return {.draws = draws_.views(),
+            .objects = objects,
+            .atlas = atlas_,
+            .listing = listing,
+            .items = items,
+            .blend = blend,
+            .depth = ids_ && depth_ == DepthMode::kNone ? DepthMode::kCenter : depth_,
+            .labels = ids_,
+            .read_colors = reads,
+            .read_depths = reads && depth_ != DepthMode::kNone,
+            .read_labels = reads && ids_,
+            .deliveries = deliveries_};
+  }
+
+  absl::Status StartTask() {
+    RETURN_IF_ERROR(demand_.Start(*lease_, task_));
     running_ = true;
-    blending_ = blend.has_value();
     return absl::OkStatus();
   }
 
@@ -362,6 +376,7 @@ class Exact final : public ExactRender {
 
   void LeaveLane() {
     streaming_.reset();
+    culler_.reset();
     running_ = false;
     lease_.reset();
     lanes_.StopQueueing(this);
@@ -375,6 +390,7 @@ class Exact final : public ExactRender {
 
   Pager& pager_;
   LanePool& lanes_;
+  CullerPool& cullers_;
   const SceneId scene_;
   const std::vector<ExactView> views_;
   const DepthMode depth_;
@@ -396,7 +412,10 @@ class Exact final : public ExactRender {
   Atlas atlas_;
   BlendStep step_;
   std::optional<Streaming> streaming_;
-  bool running_ = false, blending_ = false;  // Of its task.
+  std::shared_ptr<Culler> culler_;
+  std::vector<Delivery> deliveries_;
+  Task task_;
+  bool running_ = false;
 
   // The time spent since a region was last finished, in steps and on the device.
   Clock::time_point began_;
@@ -406,10 +425,10 @@ class Exact final : public ExactRender {
 
 }  // namespace
 
-std::unique_ptr<ExactRender> MakeExactRender(Pager& pager, LanePool& lanes, SceneId scene,
-                                             std::vector<ExactView> views, DepthMode depth,
-                                             bool ids) {
-  return std::make_unique<Exact>(pager, lanes, scene, std::move(views), depth, ids);
+std::unique_ptr<ExactRender> MakeExactRender(Pager& pager, LanePool& lanes, CullerPool& cullers,
+                                             SceneId scene, std::vector<ExactView> views,
+                                             DepthMode depth, bool ids) {
+  return std::make_unique<Exact>(pager, lanes, cullers, scene, std::move(views), depth, ids);
 }
 
 }  // namespace splatd

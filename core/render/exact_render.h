@@ -17,13 +17,14 @@
 #include <memory>
 #include <vector>
 
+#include "core/render/culler.h"
 #include "core/render/pager.h"
 
 namespace splatd {
 
 // The views are valid, and each rectangle lies within its image.
-std::unique_ptr<ExactRender> MakeExactRender(Pager& pager, LanePool& lanes, SceneId scene,
-                                             std::vector<ExactView> views, DepthMode depth,
-                                             bool ids);
+std::unique_ptr<ExactRender> MakeExactRender(Pager& pager, LanePool& lanes, CullerPool& cullers,
+                                             SceneId scene, std::vector<ExactView> views,
+                                             DepthMode depth, bool ids);
 
 }  // namespace splatd

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/render/culler.h"
 #include "core/render/frame_draws.h"
 #include "core/render/motion.h"
 #include "core/render/tile_packing.h"
@@ -18,8 +19,13 @@ constexpr double kGrowthAllowed = 1.2;
 
 class Live final : public LiveView {
  public:
-  Live(Pager& pager, LanePool& lanes, SceneId scene)
-      : pager_(pager), lanes_(lanes), scene_(scene), demand_(pager), video_(lanes.references()) {}
+  Live(Pager& pager, LanePool& lanes, SceneId scene, Culling culling)
+      : pager_(pager),
+        lanes_(lanes),
+        scene_(scene),
+        demand_(pager),
+        culler_(culling),
+        video_(lanes.references()) {}
 
   bool CanStart(int width, int height) const override {
     return lanes_.HasLive(Need(width, height), /*with_image=*/true);
@@ -114,6 +120,7 @@ class Live final : public LiveView {
       task_.labels |= !task_.video->motions.empty();
     }
     if (!task_.read_depths && (task_.video || task_.labels)) task_.depth = DepthMode::kCenter;
+    culler_.Prepare(view_, task_);
     return demand_.StartFrame(*lease_, task_, moved_);
   }
 
@@ -152,7 +159,10 @@ class Live final : public LiveView {
   absl::StatusOr<Progress> FinishTask() {
     ASSIGN_OR_RETURN(TaskResult result, lease_->Finish());
     frame_.passes += result.passes;
+    frame_.second_attempt |= result.second_attempt;
+    // Lanes and tau are chosen so that the next frame fits even if it is not culled.
     last_totals_ = result.totals;
+    last_totals_.splats = std::max(result.totals.splats, result.splats_in_view.front());
     if (!result.totals.Fits(lease_->size())) return Overflowed();
     if (result.more_rounds) {
       task_.listing = Listing::kKeep;
@@ -176,6 +186,9 @@ class Live final : public LiveView {
   void FinishFrame(TaskResult result) {
     overflows_ = 0;
     last_view_ = view_;
+    frame_.culled = task_.culling.has_value();
+    result.passes = frame_.passes;
+    culler_.Learn(result);
     const Feedback& feedback = result.feedback;
     frame_.tiles = TakeTiles(result);
     if (task_.read_depths) frame_.depth = TakePlane(result.depths);
@@ -240,6 +253,7 @@ class Live final : public LiveView {
 
   // What it carries from frame to frame.
   LiveDemand demand_;
+  Culler culler_;
   MotionPredictor motion_;
   SplatGovernor governor_;
   uint32_t governed_splats_ = 0;
@@ -270,8 +284,9 @@ absl::StatusOr<LiveFrame> LiveView::Draw(const View& view, const LiveOptions& op
   return TakeFrame();
 }
 
-std::unique_ptr<LiveView> MakeLiveView(Pager& pager, LanePool& lanes, SceneId scene) {
-  return std::make_unique<Live>(pager, lanes, scene);
+std::unique_ptr<LiveView> MakeLiveView(Pager& pager, LanePool& lanes, SceneId scene,
+                                       Culling culling) {
+  return std::make_unique<Live>(pager, lanes, scene, culling);
 }
 
 }  // namespace splatd

@@ -8,6 +8,7 @@
 
 namespace splatd {
 
-std::unique_ptr<LiveView> MakeLiveView(Pager& pager, LanePool& lanes, SceneId scene);
+std::unique_ptr<LiveView> MakeLiveView(Pager& pager, LanePool& lanes, SceneId scene,
+                                       Culling culling);
 
 }  // namespace splatd

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <utility>
 
+#include "core/render/culler.h"
 #include "core/render/exact_render.h"
 #include "core/render/live_view.h"
 #include "core/render/side_by_side.h"
@@ -61,7 +62,8 @@ Renderer::Renderer(std::unique_ptr<Device> device, const RendererOptions& option
                    const MemoryPlan& plan)
     : budgets_(options.budgets),
       device_(std::move(device)),
-      lanes_(std::make_unique<LanePool>(*device_, options.wake)) {
+      lanes_(std::make_unique<LanePool>(*device_, options.wake)),
+      cullers_(std::make_unique<CullerPool>(options.culling)) {
   lanes_->Reset(plan);
   pager_ = std::make_unique<Pager>(*device_, *lanes_, options);
 }
@@ -80,7 +82,7 @@ absl::StatusOr<SceneId> Renderer::AddScene(std::shared_ptr<const SceneFile> file
 void Renderer::RemoveScene(SceneId scene) { pager_->RemoveScene(scene); }
 
 std::unique_ptr<LiveView> Renderer::OpenLive(SceneId scene) {
-  return MakeLiveView(*pager_, *lanes_, scene);
+  return MakeLiveView(*pager_, *lanes_, scene, cullers_->when());
 }
 
 bool Renderer::FitsLive(int width, int height, bool with_depth) const {
@@ -101,7 +103,8 @@ absl::StatusOr<std::unique_ptr<ExactRender>> Renderer::StartExact(SceneId scene,
   };
   std::vector<std::unique_ptr<ExactRender>> parts(count);
   for (size_t i = 0; i < count; ++i) {
-    parts[i] = MakeExactRender(*pager_, *lanes_, scene, {start_of(i), start_of(i + 1)}, depth, ids);
+    parts[i] = MakeExactRender(*pager_, *lanes_, *cullers_, scene, {start_of(i), start_of(i + 1)},
+                               depth, ids);
   }
   return SideBySide(std::move(parts));
 }

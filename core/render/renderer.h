@@ -22,6 +22,7 @@
 
 namespace splatd {
 
+class CullerPool;
 class Device;
 class LanePool;
 class Pager;
@@ -56,14 +57,15 @@ struct LiveFrame {
   std::optional<video::CodedFrame> video;
   PixelVector<float> depth;  // These two are as in Picture.
   PixelVector<uint32_t> ids;
-  uint64_t splats_in_view = 0;
-  float tau_reached = 0;  // Nothing visible is coarser. The view's own tau, if all is well.
+  uint64_t splats_in_view = 0;  // Without those of pages that were culled.
+  float tau_reached = 0;        // Nothing visible is coarser. The view's own tau, if all is well.
   // Drawing this view again would change nothing: all that it needs, and that can be had, is there.
   bool converged = false;
-  uint32_t pages_in_view = 0;  // Resident and drawn from.
-  uint32_t pages_missing = 0;  // Needed, but not resident.
-  uint32_t pages_failed = 0;   // Those of them that could not be read.
-  double draw_ms = 0;          // Wall time.
+  uint32_t pages_in_view = 0;                   // Resident and drawn from.
+  uint32_t pages_missing = 0;                   // Needed, but not resident.
+  uint32_t pages_failed = 0;                    // Those of them that could not be read.
+  bool culled = false, second_attempt = false;  // See core/render/occlusion.h.
+  double draw_ms = 0;                           // Wall time.
   PassTimes passes;
 };
 
@@ -153,8 +155,12 @@ struct RendererStats {
   PassTimes passes;           // Since the start.
 };
 
+// When frames leave out what an earlier one found hidden. It changes no pixel.
+enum class Culling { kWhereItPays, kNever, kAlways };
+
 struct RendererOptions {
   Budgets budgets;
+  Culling culling = Culling::kWhereItPays;
   int reader_threads = 4;
   // Called on any thread when something that was waited for has happened: a page was read, or a
   // lane, an image buffer or pinned pages came free. It must not call the renderer.
@@ -187,8 +193,8 @@ class Renderer {
                                                           std::vector<ExactView> views,
                                                           DepthMode depth, bool ids = false);
 
-  // ResourceExhausted if that much is not left of the budgets' share for it. FailedPrecondition for
-  // device memory on the CPU back end.
+  // ResourceExhausted if that much is not left of the budgets' share for it. The CPU back end has
+  // no device memory to share.
   absl::StatusOr<std::unique_ptr<SharedMemory>> Share(MemoryPlace place, uint64_t bytes);
 
   // Takes effect before it returns, keeping the most valuable pages. It waits for every TileImage
@@ -211,6 +217,7 @@ class Renderer {
   const std::unique_ptr<Device> device_;
   const std::unique_ptr<LanePool> lanes_;
   std::unique_ptr<Pager> pager_;
+  const std::unique_ptr<CullerPool> cullers_;
 };
 
 }  // namespace splatd

@@ -15,6 +15,7 @@
 #include "core/math/atlas.h"
 #include "core/render/deliver.h"
 #include "core/render/lane_size.h"
+#include "core/render/occlusion.h"
 #include "core/render/passes.h"
 #include "core/render/request.h"
 #include "core/render/resolve.h"
@@ -49,7 +50,7 @@ struct VideoStep {
   video::FrameRequest request;
   uint64_t reference_offset = 0;  // Among the device's reference frames.
   // For each of Task::objects, if the task has labels, and those are their places from 1.
-  std::span<const video::Motion> motions = {};
+  std::span<const Motion> motions = {};
 };
 
 // Its spans need to last only until Lane::Start returns. The parts run in the order below.
@@ -71,16 +72,19 @@ struct Task {
   Listing listing = Listing::kKeep;
   std::span<const Item> items;  // No more than LaneSize::pages.
 
-  // Sort (in a slab's first round), bin and blend. A list that does not fit is not blended.
+  // Sort, bin and blend. A list that does not fit is not blended.
   std::optional<BlendStep> blend;
   DepthMode depth = DepthMode::kNone;
   // Gives each pixel the label of its median splat's draw, or 0. It needs a depth, and goes with
   // every task of a list.
   bool labels = false;
+  // For a task that lists and blends, and then for each of its further rounds.
+  std::optional<CullingHint> culling;
 
   // The rest waits for the last round.
   bool read_colors = false, read_depths = false, read_labels = false;  // For the host.
-  std::span<const Delivery> deliveries;                                // For each view, or none.
+  bool read_closing_depths = false;
+  std::span<const Delivery> deliveries;  // For each view, or none.
   int image = -1;  // The buffer that the first draw's changed tiles go to, if any.
   std::span<const uint64_t> tile_hashes;  // Of the last frame; if empty, every tile has changed.
   std::optional<VideoStep> video;         // Of the first draw. It needs a depth.
@@ -89,6 +93,8 @@ struct Task {
   const DrawParams& DrawOf(const Item& item) const {
     return (item.placed ? objects : draws)[item.draw];
   }
+  // In a first attempt. An exact view counts every splat in view, so it projects them all.
+  bool MayCullPages() const { return plain() && !draws.front().exact; }
   bool plain() const { return draws.empty() || draws.front().lens.plain(); }
   bool supersampled() const { return !draws.empty() && draws.front().samples > 1; }
   bool resolves() const {
@@ -128,6 +134,8 @@ struct TaskResult {
   ListTotals totals;
   std::vector<uint64_t> splats_in_view;  // For each view: see DrawParams::counted.
   bool more_rounds = false;              // The slab has pairs that are still to be blended.
+  bool second_attempt = false;           // Culling needed one.
+  std::vector<float> closing_depths;
 
   // As PlaceOfPixel says, and valid until the lane next blends.
   const uint32_t* rgba = nullptr;

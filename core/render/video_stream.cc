@@ -86,7 +86,7 @@ void VideoStream::FindMotions(std::span<const Object* const> objects) {
     any_moved |= is != was;
     // If the camera were carried back with the object, the object would stand still.
     const Mat3d back = was.rotation * is.rotation.Inverse() * (was.scale / is.scale);
-    motions_.push_back(video::Motion::Between(
+    motions_.push_back(Motion::Between(
         before, {was.position + back * (now.position - is.position), back * now.rotation}));
   }
   if (!any_moved) motions_.clear();

@@ -62,7 +62,7 @@ class VideoStream {
   std::optional<uint64_t> offset_;
   uint32_t number_ = 0, key_frames_ = 0;
   View last_, next_;
-  std::vector<video::Motion> motions_;
+  std::vector<Motion> motions_;
   video::RateControl rate_;
 };
 

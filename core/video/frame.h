@@ -10,6 +10,7 @@
 #include <cstdint>
 
 #include "core/math/lens.h"
+#include "core/math/motion.h"
 #include "core/video/plane.h"
 
 namespace splatd::video {
@@ -48,19 +49,6 @@ struct RateTarget {
   uint32_t coefficients = UINT32_MAX;  // The most to keep, of luma.
   int finest_qp = kFinestQp, coarsest_qp = kCoarsestQp;
   int likely_qp = 30;  // Weighs a vector's bits against its error, before the quantiser is known.
-};
-
-// Takes a point from this frame's camera's axes to where it was in those of the last.
-struct alignas(16) Motion {
-  Mat3f turn;
-  Vec3f shift = {0, 0, 0};
-
-  // Of a point that stands still.
-  static Motion Between(const Pose& before, const Pose& now) {
-    const Mat3d back = before.rotation.Transposed();
-    return {(back * now.rotation).As<float>(),
-            (back * (now.position - before.position)).As<float>()};
-  }
 };
 
 // The last frame's camera and this one's. It is all that the encoder knows of either.

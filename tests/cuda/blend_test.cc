@@ -41,7 +41,7 @@ class BlendPass : public TwinPasses, public testing::WithParamInterface<DepthMod
 
   Blended OnCpu(const std::vector<Projected>& splats) {
     SetList(splats);
-    cpu::SortByDepth(cpu_lane_, cpu_sort_);
+    cpu::SortByDepth(cpu_lane_, task_.atlas, cpu_sort_);
     const auto pairs =
         cpu::Bin(cpu_lane_, task_.atlas, 0, cpu_lane_.pairs_before.back(), cpu_sort_);
     cpu::Blend(cpu_lane_, task_, pairs, true, true);
@@ -56,12 +56,12 @@ class BlendPass : public TwinPasses, public testing::WithParamInterface<DepthMod
       BlendStep& step = task.blend.emplace();
       step = {.first_slab = &slab == &slabs.front(), .last_slab = &slab == &slabs.back()};
       const auto round = [&] {
-        if (step.round == 0) SortByDepth(queue_, lane, gpu_.sort);
-        Blend(queue_, lane, Bin(queue_, lane, gpu_.sort, false), task_.depth);
+        Bin(queue_, lane, step.round == 0);
+        Sort(queue_, lane);
+        FindHits(queue_, lane);
+        Blend(queue_, lane, task_.depth);
       };
-      while (Run(task, round).pairs > (step.round + 1) * lane.size.pairs) {
-        ++step.round;
-      }
+      while (Run(task, round).task.bins_left > 0) ++step.round;
     }
     const size_t pixels = task_.atlas.bins() * kBinPixels;
     return Crop(CopyFromDevice(lane.pixels, pixels), CopyFromDevice(lane.depths, pixels),

@@ -1,6 +1,7 @@
 // The select and project passes, on a real hierarchy.
 
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "core/render/draw_setup.h"
@@ -45,6 +46,12 @@ std::vector<Projected> SplatsAt(std::span<const uint32_t> places, const auto& fo
   return splats;
 }
 
+std::vector<uint32_t> KeysIn(const cuda::LaneMemory& lane, const ListTotals& totals) {
+  std::vector<uint32_t> keys(totals.splats);
+  std::ranges::transform(CopyFromDevice(lane.ranks, totals.splats), keys.begin(), cuda::KeyOf);
+  return keys;
+}
+
 class ProjectPass : public TwinPasses {
  protected:
   void Load(int sh_degree, Precision precision) {
@@ -76,20 +83,23 @@ class ProjectPass : public TwinPasses {
     ASSERT_NEAR(totals.splats, expected.splats, borderline);
     EXPECT_NEAR(*lane.mailbox.splats_in_view, cpu_lane_.splats_in_view[0], borderline);
 
-    std::vector<uint32_t> places;
+    // The low halves of the ranks are in page order, and lead back to the splats.
+    const std::vector<cuda::Rank> ranks = CopyFromDevice(lane.ranks, totals.splats);
+    const auto order_of = [&](uint32_t at) { return static_cast<uint32_t>(ranks[at]); };
+    std::vector<uint32_t> places(totals.splats);
+    std::iota(places.begin(), places.end(), 0);
+    std::ranges::sort(places, {}, order_of);
     if (set_aside) {
-      for (const auto [key, at] : CopyFromDevice(gpu_.sort.spare, totals.splats)) {
-        places.push_back(at);
-      }
+      EXPECT_TRUE(SameElements(CopyFromDevice(lane.places, totals.splats), places));
     } else {
-      for (const auto [first, count] :
-           CopyFromDevice(lane.runs, totals.pages * cuda::kRunsPerPage)) {
-        for (uint32_t i = 0; i < count; ++i) places.push_back(first + i);
+      const std::vector firsts = CopyFromDevice(lane.run_firsts, totals.pages * cuda::kRunsPerPage);
+      for (const uint32_t at : places) {
+        ASSERT_EQ(firsts.at(order_of(at) / cuda::kMaxRun) + order_of(at) % cuda::kMaxRun, at);
       }
     }
-    const std::vector<Projected> splats = SplatsAt(
-        places, CopyFromDevice(lane.footprints, totals.splats),
-        CopyFromDevice(lane.keys, totals.splats), CopyFromDevice(lane.boxes, totals.splats));
+    const std::vector<Projected> splats =
+        SplatsAt(places, CopyFromDevice(lane.footprints, totals.splats), KeysIn(lane, totals),
+                 CopyFromDevice(lane.boxes, totals.splats));
     EXPECT_EQ(splats.size(), totals.splats);
     EXPECT_LE(Unmatched(splats, SplatsAt(cpu_lane_.order.first(expected.splats),
                                          cpu_lane_.footprints, cpu_lane_.keys, cpu_lane_.boxes)),
@@ -172,11 +182,11 @@ TEST_F(ProjectPass, GathersAnExactSlabOverSeveralCalls) {
     totals = Run(task, [&] {
                ListGiven(queue_, gpu_.table, lane);
                Project(queue_, gpu_.table, lane);
-               SetAside(queue_, lane, gpu_.sort);
+               SetAside(queue_, lane);
              }).totals;
   }
   ExpectSameList(lane, totals, /*set_aside=*/true);
-  const std::vector<uint32_t> keys = CopyFromDevice(lane.keys, totals.splats);
+  const std::vector<uint32_t> keys = KeysIn(lane, totals);
   ASSERT_FALSE(keys.empty());
   EXPECT_EQ(totals.span.first >> 32, std::ranges::min(keys));
   EXPECT_EQ(totals.span.last >> 32, std::ranges::max(keys));
@@ -192,7 +202,7 @@ TEST_F(ProjectPass, CountsOnPastTheEndOfTheLane) {
   EXPECT_FALSE(totals.Fits(plan.live));
   EXPECT_NEAR(totals.splats, cpu_lane_.totals.splats, 10);
   // The array after the boxes is as Scratch cleared it.
-  EXPECT_EQ(CopyFromDevice(gpu_.memory.order, 1)[0].splat, 0);
+  EXPECT_EQ(CopyFromDevice(gpu_.memory.surfaces, 1)[0].bits, 0);
 }
 
 }  // namespace

@@ -55,7 +55,8 @@ void TwinPasses::Reserve(const MemoryPlan& plan) {
                .depth_states = HostArray<float>(size.exact_pixels),
                .pixels = HostArray<uint32_t>(size.pixels),
                .depths = HostArray<float>(size.exact_pixels),
-               .opaque_depths = HostArray<float>(size.pixels / kBinPixels)};
+               .opaque_depths = HostArray<float>(size.pixels / kBinPixels),
+               .closing_depths = HostArray<float>(size.pixels / kBinPixels)};
   cpu_sort_ = {HostArray<uint64_t>(size.sort_length()), HostArray<uint64_t>(size.sort_length())};
 }
 
@@ -85,7 +86,7 @@ cuda::Counters TwinPasses::Run(const Task& task, const std::function<void()>& pa
 }
 
 std::vector<uint32_t> TwinPasses::SetList(const std::vector<Projected>& splats) {
-  std::vector<cuda::Run> runs;
+  std::vector<cpu::Run> runs;
   for (uint32_t left = splats.size(); left > 0; left -= runs.back().count) {
     const uint32_t length = Below(8) == 0 ? 0 : Min(cuda::kMaxRun, Below(2 * cuda::kMaxRun));
     runs.push_back({0, Min(left, length)});
@@ -99,12 +100,15 @@ std::vector<uint32_t> TwinPasses::SetList(const std::vector<Projected>& splats) 
     first += runs[i].count;
   }
 
-  std::vector<uint32_t> places;
+  std::vector<uint32_t> places, firsts(runs.size());
+  std::vector<cuda::Rank> ranks(splats.size());
   for (size_t i = 0; i < runs.size(); ++i) {
+    firsts[i] = runs[i].first;
     for (uint32_t at = runs[i].first; at < runs[i].first + runs[i].count; ++at) {
       const Projected& splat = splats[places.size()];
       cpu_lane_.footprints[at] = splat.footprint;
       cpu_lane_.keys[at] = splat.depth_key;
+      ranks[at] = cuda::RankOf(splat.depth_key, i * cuda::kMaxRun + at - runs[i].first);
       cpu_lane_.boxes[at] = splat.bins;
       cpu_lane_.order[places.size()] = at;
       places.push_back(at);
@@ -115,9 +119,9 @@ std::vector<uint32_t> TwinPasses::SetList(const std::vector<Projected>& splats) 
   const cuda::LaneMemory& lane = gpu_.memory;
   const ListTotals totals = {.splats = splats.size(), .pages = runs.size() / cuda::kRunsPerPage};
   CopyToDevice(std::array{cuda::Counters{.totals = totals}}, lane.counters);
-  CopyToDevice(runs, lane.runs);
+  CopyToDevice(firsts, lane.run_firsts);
   CopyToDevice(cpu_lane_.footprints.first(splats.size()), lane.footprints);
-  CopyToDevice(cpu_lane_.keys.first(splats.size()), lane.keys);
+  CopyToDevice(ranks, lane.ranks);
   CopyToDevice(cpu_lane_.boxes.first(splats.size()), lane.boxes);
   return places;
 }

@@ -65,7 +65,8 @@ class TwinPasses : public testing::Test {
                                                      .pairs = 60000,
                                                      .exact_pixels = 32 * kBinPixels,
                                                      .views = 4,
-                                                     .objects = 32},
+                                                     .objects = 32,
+                                                     .streams = true},
                                             .images = 2,
                                             .slots = 256,
                                             .upload_bytes = kArenaBytes};

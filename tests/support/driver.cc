@@ -26,19 +26,23 @@ absl::Status ApplyTiles(ChangedTiles& tiles, Image& canvas) {
 absl::StatusOr<std::unique_ptr<Driver>> Driver::Create(std::unique_ptr<Device> device,
                                                        const Budgets& budgets,
                                                        std::function<bool()> may_allocate) {
+  return CreateWith(std::move(device),
+                    {.budgets = budgets, .may_allocate = std::move(may_allocate)});
+}
+
+absl::StatusOr<std::unique_ptr<Driver>> Driver::CreateWith(std::unique_ptr<Device> device,
+                                                           RendererOptions options) {
   std::unique_ptr<Driver> driver(new Driver);
   Driver* const self = driver.get();
-  const auto wake = [self] {
+  options.wake = [self] {
     const std::lock_guard lock(self->mutex_);
     self->woken_ = true;
     self->wake_.notify_one();
   };
-  const auto report = [self](const absl::Status& error) { self->page_errors_.push_back(error); };
-  ASSIGN_OR_RETURN(driver->renderer_,
-                   Renderer::Create(std::move(device), {.budgets = budgets,
-                                                        .wake = wake,
-                                                        .on_page_error = report,
-                                                        .may_allocate = std::move(may_allocate)}));
+  options.on_page_error = [self](const absl::Status& error) {
+    self->page_errors_.push_back(error);
+  };
+  ASSIGN_OR_RETURN(driver->renderer_, Renderer::Create(std::move(device), options));
   return driver;
 }
 

@@ -30,6 +30,9 @@ class Driver {
   static absl::StatusOr<std::unique_ptr<Driver>> Create(
       std::unique_ptr<Device> device, const Budgets& budgets,
       std::function<bool()> may_allocate = [] { return true; });
+  // It has its own `wake` and `on_page_error`.
+  static absl::StatusOr<std::unique_ptr<Driver>> CreateWith(std::unique_ptr<Device> device,
+                                                            RendererOptions options);
 
   Renderer& renderer() { return *renderer_; }
   ResidencyStats stats() const { return renderer_->stats().residency; }

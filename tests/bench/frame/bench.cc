@@ -13,7 +13,8 @@ namespace splatd::bench {
 absl::StatusOr<Run> Run::Start(const Setup& setup) {
   Run run;
   ASSIGN_OR_RETURN(auto backend, MakeNamedBackend(setup.backend));
-  ASSIGN_OR_RETURN(run.driver, Driver::Create(std::move(backend), setup.budgets));
+  ASSIGN_OR_RETURN(run.driver, Driver::CreateWith(std::move(backend), {.budgets = setup.budgets,
+                                                                       .culling = setup.culling}));
   ASSIGN_OR_RETURN(run.scene, run.driver->AddScene(setup.file));
   run.live = run.driver->renderer().OpenLive(run.scene);
   absl::PrintF("%s on %s in %s\n", setup.file->name(), run.driver->renderer().device_name(),

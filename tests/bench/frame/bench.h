@@ -26,6 +26,7 @@ struct Setup {
   double flight_seconds = 30;  // Less flies only the start of the way.
   std::filesystem::path references;
   DepthMode depth = DepthMode::kNone;  // Of timed frames.
+  Culling culling = Culling::kWhereItPays;
 };
 
 // A renderer that holds nothing but the scene's root page.
@@ -57,6 +58,7 @@ void PrintResidency(Driver& driver);
 
 // Each prints its own results.
 absl::Status MeasureFrames(const Setup& setup);
+absl::Status MeasureWalks(const Setup& setup);
 absl::Status MeasurePlacements(const Setup& setup);
 absl::Status MeasureAgainstScalar(const Setup& setup);
 absl::Status MeasureAgainstReferences(const Setup& setup);

@@ -29,12 +29,16 @@ struct Arguments {
 };
 
 absl::Status ParseMeasures(const std::string& text, Arguments& arguments) {
-  const std::map<std::string, Measure> all = {
-      {"frames", MeasureFrames},        {"flight", MeasureFlight},
-      {"jump", MeasureJumps},           {"rest", MeasureRest},
-      {"scalar", MeasureAgainstScalar}, {"reference", MeasureAgainstReferences},
-      {"sizing", MeasureSizing},        {"lenses", MeasureLenses},
-      {"placements", MeasurePlacements}};
+  const std::map<std::string, Measure> all = {{"frames", MeasureFrames},
+                                              {"flight", MeasureFlight},
+                                              {"jump", MeasureJumps},
+                                              {"rest", MeasureRest},
+                                              {"scalar", MeasureAgainstScalar},
+                                              {"reference", MeasureAgainstReferences},
+                                              {"sizing", MeasureSizing},
+                                              {"lenses", MeasureLenses},
+                                              {"placements", MeasurePlacements},
+                                              {"walk", MeasureWalks}};
   arguments.measures.clear();
   for (const std::string& name : std::vector<std::string>(absl::StrSplit(text, ','))) {
     if (!all.contains(name)) return absl::InvalidArgumentError("'" + name + "' is not a measure");
@@ -67,7 +71,7 @@ void Declare(Flags flags, Arguments& arguments) {
       .Required();
   flags
       .Custom("--measure", with(ParseMeasures),
-              "Any of frames,flight,jump,rest,sizing,scalar,reference,lenses,placements")
+              "Any of frames,flight,jump,rest,sizing,scalar,reference,lenses,placements,walk")
       .ValueName("LIST")
       .Default("frames");
   flags.Text("--backend", &setup.backend, "cuda or cpu");
@@ -82,6 +86,9 @@ void Declare(Flags flags, Arguments& arguments) {
   flags.Choice(
       "--depth-mode", &setup.depth, "Timed frames also read this back",
       {{"none", DepthMode::kNone}, {"median", DepthMode::kMedian}, {"center", DepthMode::kCenter}});
+  flags.Choice(
+      "--culling", &setup.culling, "When to cull what is hidden",
+      {{"auto", Culling::kWhereItPays}, {"never", Culling::kNever}, {"always", Culling::kAlways}});
   flags.Number("--repeats", &setup.repeats, "Timed frames of each view", 1);
   flags.Number("--seconds", &setup.flight_seconds, "How much of the flight to fly", 0.1, 30);
   flags.Switch("--bypass-cache", &arguments.bypass_cache, "Reads pages past the OS cache");

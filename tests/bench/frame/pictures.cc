@@ -78,6 +78,44 @@ absl::Status MeasureFrames(const Setup& setup) {
   return TimeViews(run, setup);
 }
 
+// From each view the camera walks sideways at 1.2 units a second and turns at 30 degrees a second,
+// for a second of 60 frames. The second such walk is timed.
+absl::Status MeasureWalks(const Setup& setup) {
+  constexpr int kFrames = 60;
+  ASSIGN_OR_RETURN(Run run, Run::Start(setup));
+  double all_ms = 0;
+  for (const auto& [name, start] : setup.views) {
+    const auto view_at = [&](int frame) {
+      const double time = static_cast<double>(frame) / kFrames;
+      const Pose pose =
+          *Rolling(start.camera, start.camera.rotation.Column(0) * 1.2 * time, time * kPi / 6).end;
+      View view = start;
+      view.camera.position = pose.position;
+      view.camera.rotation = pose.rotation;
+      return view;
+    };
+    for (int frame = 0; frame < kFrames; frame += 3) {
+      RETURN_IF_ERROR(run.driver->Converge(*run.live, view_at(frame), kPlain).status());
+    }
+    run.live = run.driver->renderer().OpenLive(run.scene);
+    int culled = 0, second_attempts = 0;
+    PassTimes passes;
+    const Stopwatch watch;
+    for (int i = 0; i < kFrames; ++i) {
+      ASSIGN_OR_RETURN(const LiveFrame frame, run.live->Draw(view_at(i), kPlain));
+      culled += frame.culled ? 1 : 0;
+      second_attempts += frame.second_attempt ? 1 : 0;
+      passes += frame.passes;
+    }
+    all_ms += watch.ms() / kFrames;
+    absl::PrintF("%-10s %8.3f ms, %2d frames culled, %2d with a second attempt |", name,
+                 watch.ms() / kFrames, culled, second_attempts);
+    PrintPasses(passes, kFrames);
+  }
+  absl::PrintF("mean       %8.3f ms a frame while walking\n", all_ms / setup.views.size());
+  return absl::OkStatus();
+}
+
 // The scene stands in the middle of a square of its own copies, each turned about the y axis, that
 // nearly touch. Two more views show all of them: from in front, and from above.
 absl::Status MeasurePlacements(const Setup& setup) {

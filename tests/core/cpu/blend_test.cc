@@ -81,7 +81,8 @@ class BlendTest : public testing::TestWithParam<DepthMode> {
                        .depth_states = depth_states,
                        .pixels = pixels,
                        .depths = depths,
-                       .opaque_depths = opaque_depths_};
+                       .opaque_depths = opaque_depths_,
+                       .closing_depths = closing_depths_};
     for (size_t first = 0; first < pairs.size(); first += round) {
       const size_t count = std::min(round, pairs.size() - first);
       Blend(lane, task_, std::span(pairs).subspan(first, count), first == 0,
@@ -104,6 +105,7 @@ class BlendTest : public testing::TestWithParam<DepthMode> {
       .draws = {&draw_, 1}, .atlas = Atlas::Around(draw_.region), .depth = GetParam()};
   std::vector<Footprint> splats_;
   std::vector<float> opaque_depths_ = std::vector<float>(task_.atlas.bins());
+  std::vector<float> closing_depths_ = opaque_depths_;
 };
 
 TEST_P(BlendTest, MatchesThePlainLoop) {

@@ -4,5 +4,5 @@ splatd_test(render
   LIBRARIES splatd_test_driver splatd_test_scenes)
 splatd_test(sensors SOURCES depth_test.cc fixture.cc sensors_test.cc
             LIBRARIES splatd_test_driver splatd_test_scenes)
-splatd_test(objects SOURCES fixture.cc objects_test.cc shared_test.cc
+splatd_test(objects SOURCES culling_test.cc fixture.cc objects_test.cc shared_test.cc
             LIBRARIES splatd_importers splatd_test_driver splatd_test_scenes)

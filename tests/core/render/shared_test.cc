@@ -13,7 +13,8 @@ namespace splatd {
 namespace {
 
 // With three lanes for a batch to run on.
-constexpr Budgets kSharing = {.device_bytes = 512 * kMiB,
+constexpr Budgets kSharing = {.device_bytes = 256 * kMiB,
+                              .splats_per_frame = 200000,
                               .live_pixels = 1 << 18,
                               .live_lanes = 3,
                               .shared_device_bytes = 4 * kMiB,
