@@ -14,166 +14,164 @@ namespace {
 
 constexpr uint32_t kTileThreads = 512, kSplatsPerThread = 4, kTileBlocksPerSm = 3;
 constexpr uint32_t kTile = kTileThreads * kSplatsPerThread;
+// Large splats come together in the list, so a tile is made of stretches from all over it.
+constexpr uint32_t kStretch = 128;
 constexpr uint32_t kPlanThreads = 1024;
-constexpr uint32_t kMostSlices = 16, kSliceSamples = 128;
 
 // Each bin has two to the power of this many slices.
 __device__ uint32_t SliceBits(uint32_t bins) {
   return 31 - __clz(Clamp(kSlicesAtOnce / bins, 1U, kMostSlices));
 }
 
-// Slices are cut where they share the list's splats about equally. Every block finds the same cuts.
-class SliceCuts {
- public:
-  __device__ void Find(const LaneMemory& lane, uint32_t bits) {
-    constexpr uint32_t kTeam = kTileThreads / kSliceSamples;
-    if (threadIdx.x < kSliceSamples) {
-      samples_[threadIdx.x] = lane.ranks[uint64_t{lane.splats()} * threadIdx.x / kSliceSamples];
-    }
-    __syncthreads();
-    const uint32_t sample = threadIdx.x / kTeam, each = kSliceSamples >> bits;
-    const uint32_t place = PlaceAmong<kSliceSamples, kTeam>(samples_, sample);
-    if (threadIdx.x % kTeam == 0 && place % each == 0) cuts_[place / each] = samples_[sample];
-    __syncthreads();
-  }
-
-  __device__ uint32_t SliceOf(Rank rank, uint32_t bits) const {
-    uint32_t slice = 0;
-    for (uint32_t step = 1 << bits >> 1; step > 0; step /= 2) {
-      if (cuts_[slice + step] <= rank) slice += step;
-    }
-    return slice;
-  }
-
- private:
-  Rank samples_[kSliceSamples], cuts_[kMostSlices];
-};
-
 // Some consecutive bins, with a counter for each of their slices.
 struct Window {
-  uint32_t first, end, across, slice_bits;
-  const float* limits;  // Null unless the task culls.
+  uint32_t first, bins, across, slice_bits;
+  const float* limits;  // From its first bin. Null unless the task culls.
 
   __device__ Window(const LaneMemory& lane, uint32_t first_bin, uint32_t end_bin)
       : first(first_bin),
-        end(end_bin),
+        bins(end_bin - first_bin),
         across(lane.task->atlas.across),
         slice_bits(SliceBits(lane.task->atlas.bins())),
-        limits(lane.task->culls ? lane.limits : nullptr) {}
+        limits(lane.task->culls ? lane.limits + first_bin : nullptr) {}
 
-  __device__ uint32_t counters() const { return (end - first) << slice_bits; }
-};
-
-// A splat in a thread's registers.
-struct Held {
-  Rank rank = 0;
-  // Of the rows of its box that the window has.
-  uint32_t corner = 0;  // The first bin, and the slice above it.
-  uint32_t shape = 0;   // The width, and the number of bins above it.
-
-  static constexpr uint32_t kAbove = 16, kCountAbove = 9;
-
-  Held() = default;
-  __device__ Held(Rank its_rank, BinBox box, const Window& window, uint32_t top, uint32_t bottom,
-                  uint32_t slice)
-      : rank(its_rank) {
-    top = Max<uint32_t>(top, box.top);
-    const uint32_t rows = Max(Min<uint32_t>(bottom, box.bottom) + 1, top) - top;
-    corner = (top * window.across + box.left) % (1 << kAbove) | slice << kAbove;
-    shape = box.width() | rows * box.width() << kCountAbove;
+  __device__ uint32_t counters() const { return bins << slice_bits; }
+  // Bins are counted from the first, so those before it wrap round to large numbers.
+  __device__ uint32_t BinAt(uint32_t x, uint32_t y) const { return y * across + x - first; }
+  __device__ bool Takes(uint32_t bin, Rank rank) const {
+    return bin < bins && (limits == nullptr || DepthOfKey(KeyOf(rank)) <= limits[bin]);
   }
 };
 
-// A warp goes through the pairs of its 32 splats, a pair to a thread however large the boxes are.
-// All its threads call `visit(counter, owner)` together. `owner` is the thread that holds the
-// splat, and `counter` is kNoPair for a thread that has none in the window.
-constexpr uint32_t kNoPair = UINT32_MAX;
+struct TileScratch {
+  alignas(16) uint32_t counts[kSlicesAtOnce];
+  uint32_t cuts[kMostSlices];          // The first depth key of each slice.
+  uint32_t large[kTile], large_count;  // Splats of more than two bins either way.
 
-template <typename Visit>
-__device__ __forceinline__ void ForEachPair(const Held& held, const Window& window, Visit visit) {
-  const uint32_t count = held.shape >> Held::kCountAbove;
-  const uint32_t end = InclusiveSum(count), start = end - count;
-  const uint32_t total = __shfl_sync(kWholeWarp, end, kWarp - 1);
-  for (uint32_t pair = ThreadInWarp(); pair - ThreadInWarp() < total; pair += kWarp) {
-    uint32_t owner = 0;
+  __device__ uint32_t SliceOf(Rank rank, uint32_t bits) const {
+    uint32_t slice = 0;
     SPLATD_UNROLL
-    for (uint32_t step = kWarp / 2; step > 0; step /= 2) {
-      if (__shfl_sync(kWholeWarp, start, owner + step) <= pair) owner += step;
+    for (uint32_t step = kMostSlices / 2; step > 0; step /= 2) {
+      if (cuts[slice + step] <= KeyOf(rank)) slice += step;
     }
-    const uint32_t in_box = pair - __shfl_sync(kWholeWarp, start, owner);
-    const uint32_t corner = __shfl_sync(kWholeWarp, held.corner, owner);
-    const uint32_t width = __shfl_sync(kWholeWarp, held.shape, owner) % (1 << Held::kCountAbove);
-    // Exact, as a box has at most kMaxBinsPerSide each way.
-    const auto row = static_cast<uint32_t>(__fdividef(in_box + 0.5f, width));
-    const uint32_t bin = corner % (1 << Held::kAbove) + row * (window.across - width) + in_box;
-    bool taken = pair < total && bin >= window.first && bin < window.end;
-    if (window.limits != nullptr) {
-      const float depth = DepthOfKey(__shfl_sync(kWholeWarp, KeyOf(held.rank), owner));
-      taken = taken && depth <= window.limits[bin];
+    return slice << bits >> kMostSliceBits;
+  }
+};
+
+// Slices are cut where they share the list's splats about equally. Every block finds the same cuts.
+__device__ void FindCuts(const LaneMemory& lane, TileScratch& tile) {
+  constexpr uint32_t kSamples = 64, kTeam = kTileThreads / kSamples, kEach = kSamples / kMostSlices;
+  uint32_t* const samples = tile.large;
+  if (threadIdx.x < kSamples) {
+    samples[threadIdx.x] = KeyOf(lane.ranks[uint64_t{lane.splats()} * threadIdx.x / kSamples]);
+  }
+  __syncthreads();
+  const uint32_t sample = threadIdx.x / kTeam, place = PlaceAmong<kSamples, kTeam>(samples, sample);
+  if (threadIdx.x % kTeam == 0 && place % kEach == 0) tile.cuts[place / kEach] = samples[sample];
+  __syncthreads();
+}
+
+// Calls `visit(counter, rank)` for each pair of the tile's large splats. A few threads share each.
+template <typename Visit>
+__device__ void ForLargePairs(const LaneMemory& lane, const Window& window, const TileScratch& tile,
+                              Visit visit) {
+  constexpr uint32_t kTeam = 8;
+  const uint32_t top = window.first / window.across;
+  const uint32_t bottom = (window.first + window.bins - 1) / window.across;
+  for (uint32_t i = threadIdx.x / kTeam; i < tile.large_count; i += kTileThreads / kTeam) {
+    const Rank rank = lane.ranks[tile.large[i]];
+    const BinBox box = lane.boxes[tile.large[i]];
+    const uint32_t slice = tile.SliceOf(rank, window.slice_bits), width = box.width();
+    const uint32_t y = Max<uint32_t>(top, box.top), corner = window.BinAt(box.left, y);
+    const int count = static_cast<int>((Min<uint32_t>(bottom, box.bottom) + 1 - y) * width);
+    const float per_row = __fdividef(1, width);
+    for (int k = threadIdx.x % kTeam; k < count; k += kTeam) {
+      // Exact, as a box has at most kMaxBinsPerSide each way.
+      const auto row = static_cast<uint32_t>((k + 0.5f) * per_row);
+      const uint32_t bin = corner + row * (window.across - width) + k;
+      if (window.Takes(bin, rank)) visit(bin << window.slice_bits | slice, rank);
     }
-    visit(taken ? (bin - window.first) << window.slice_bits | corner >> Held::kAbove : kNoPair,
-          owner);
   }
 }
 
-// Counts each tile's pairs, and adds the counts to the slices' `cursors`. With kScatter, what the
-// cursors were is where the tile's pairs go.
+// The same for a splat of at most two bins each way.
+template <typename Visit>
+__device__ __forceinline__ void ForSmallPairs(Rank rank, BinBox box, uint32_t slice,
+                                              const Window& window, Visit visit) {
+  const uint32_t corner = window.BinAt(box.left, box.top);
+  SPLATD_UNROLL
+  for (uint32_t k = 0; k < 4; ++k) {
+    const uint32_t bin = corner + k % 2 + k / 2 * window.across;
+    const bool in_box = (k % 2 == 0 || box.right > box.left) && (k < 2 || box.bottom > box.top);
+    if (in_box && window.Takes(bin, rank)) visit(bin << window.slice_bits | slice, rank);
+  }
+}
+
+// Adds a tile's counts to the slices' `cursors`. With kKeep, what those were takes their place.
+template <bool kKeep>
+__device__ void AddCounts(TileScratch& tile, uint32_t counters, uint32_t* cursors) {
+  for (uint32_t i = 4 * threadIdx.x; i < counters; i += 4 * kTileThreads) {
+    auto& four = reinterpret_cast<uint4&>(tile.counts[i]);
+    const uint4 counts = four;
+    if ((counts.x | counts.y | counts.z | counts.w) == 0) continue;
+    const auto add = [&](uint32_t k, uint32_t count) {
+      return count > 0 ? atomicAdd(&cursors[i + k], count) : 0;
+    };
+    const uint4 before = {add(0, counts.x), add(1, counts.y), add(2, counts.z), add(3, counts.w)};
+    if (kKeep) four = before;
+  }
+}
+
+// Counts each tile's pairs into `cursors`. With kScatter, it also writes them where those pointed.
 template <bool kScatter>
-__device__ void BinTiles(const LaneMemory& lane, const Window& window, const SliceCuts& cuts,
-                         uint32_t* counts, uint32_t* cursors) {
-  const uint32_t splats = lane.splats(), counters = window.counters();
-  const uint32_t top = window.first / window.across, bottom = (window.end - 1) / window.across;
-  for (uint32_t first = blockIdx.x * kTile; first < splats; first += gridDim.x * kTile) {
+__device__ void BinTiles(const LaneMemory& lane, const Window& window, TileScratch& tile,
+                         uint32_t* cursors) {
+  constexpr uint32_t kNotSmall = UINT32_MAX;
+  const uint32_t splats = lane.splats(), tiles = DivideUp(splats, kTile);
+  const auto count = [&](uint32_t counter, Rank) { atomicAdd(&tile.counts[counter], 1); };
+  const auto write = [&](uint32_t counter, Rank rank) {
+    lane.pairs[atomicAdd(&tile.counts[counter], 1)] = rank;
+  };
+  for (uint32_t index = blockIdx.x; index < tiles; index += gridDim.x) {
+    const auto splat_of = [&](uint32_t k) {
+      const uint32_t in_tile = k * kTileThreads + threadIdx.x;
+      return (in_tile / kStretch * tiles + index) * kStretch + in_tile % kStretch;
+    };
     Rank ranks[kSplatsPerThread];
     BinBox boxes[kSplatsPerThread];
+    uint32_t slices[kSplatsPerThread];
     SPLATD_UNROLL
     for (uint32_t k = 0; k < kSplatsPerThread; ++k) {
-      const uint32_t i = Min(first + k * kTileThreads + threadIdx.x, splats - 1);
-      ranks[k] = lane.ranks[i];
-      boxes[k] = lane.boxes[i];
+      ranks[k] = lane.ranks[Min(splat_of(k), splats - 1)];
+      boxes[k] = lane.boxes[Min(splat_of(k), splats - 1)];
     }
-    for (uint32_t i = threadIdx.x; 4 * i < counters; i += kTileThreads) {
-      reinterpret_cast<uint4*>(counts)[i] = {};
+    for (uint32_t i = 4 * threadIdx.x; i < window.counters(); i += 4 * kTileThreads) {
+      reinterpret_cast<uint4&>(tile.counts[i]) = {};
     }
+    if (threadIdx.x == 0) tile.large_count = 0;
     __syncthreads();
-    Held held[kSplatsPerThread];
     SPLATD_UNROLL
     for (uint32_t k = 0; k < kSplatsPerThread; ++k) {
-      if (first + k * kTileThreads + threadIdx.x < splats) {
-        held[k] = {ranks[k], boxes[k], window,
-                   top,      bottom,   cuts.SliceOf(ranks[k], window.slice_bits)};
+      slices[k] = kNotSmall;
+      if (splat_of(k) >= splats) continue;
+      if (boxes[k].right - boxes[k].left > 1 || boxes[k].bottom - boxes[k].top > 1) {
+        tile.large[atomicAdd(&tile.large_count, 1)] = splat_of(k);
+        continue;
       }
-      ForEachPair(held[k], window, [&](uint32_t counter, uint32_t) {
-        if (counter != kNoPair) atomicAdd(&counts[counter], 1);
-      });
+      slices[k] = tile.SliceOf(ranks[k], window.slice_bits);
+      ForSmallPairs(ranks[k], boxes[k], slices[k], window, count);
     }
     __syncthreads();
-
-    // All the atomics are on their way before any result is needed.
-    constexpr uint32_t kAtOnce = 8;
-    for (uint32_t i = threadIdx.x; i < counters; i += kAtOnce * kTileThreads) {
-      uint32_t found[kAtOnce];
-      SPLATD_UNROLL
-      for (uint32_t k = 0; k < kAtOnce; ++k) {
-        const uint32_t counter = i + k * kTileThreads;
-        found[k] = counter < counters ? counts[counter] : 0;
-        if (found[k] > 0) found[k] = atomicAdd(&cursors[counter], found[k]);
-      }
-      SPLATD_UNROLL
-      for (uint32_t k = 0; kScatter && k < kAtOnce; ++k) {
-        if (i + k * kTileThreads < counters) counts[i + k * kTileThreads] = found[k];
-      }
-    }
+    ForLargePairs(lane, window, tile, count);
+    __syncthreads();
+    AddCounts<kScatter>(tile, window.counters(), cursors);
     __syncthreads();
     if constexpr (kScatter) {
       SPLATD_UNROLL
-      for (const Held& own : held) {
-        ForEachPair(own, window, [&](uint32_t counter, uint32_t owner) {
-          const Rank rank = __shfl_sync(kWholeWarp, own.rank, owner);
-          const uint32_t place = TakePlace(counts, counter, counter != kNoPair);
-          if (counter != kNoPair) lane.pairs[place] = rank;
-        });
+      for (uint32_t k = 0; k < kSplatsPerThread; ++k) {
+        if (slices[k] != kNotSmall) ForSmallPairs(ranks[k], boxes[k], slices[k], window, write);
       }
+      ForLargePairs(lane, window, tile, write);
       __syncthreads();
     }
   }
@@ -182,8 +180,7 @@ __device__ void BinTiles(const LaneMemory& lane, const Window& window, const Sli
 // Counts the pairs of every slice of every bin, for all the rounds. It also says what each bin
 // shows.
 __global__ void __launch_bounds__(kTileThreads, kTileBlocksPerSm) CountKernel(LaneMemory lane) {
-  __shared__ alignas(16) uint32_t counts[kSlicesAtOnce];
-  __shared__ SliceCuts cuts;
+  __shared__ TileScratch tile;
   Enter(lane.start_of(Pass::kBin));
   // The last blocks do this, as they have the fewest tiles.
   const Atlas atlas = lane.task->atlas;
@@ -191,59 +188,21 @@ __global__ void __launch_bounds__(kTileThreads, kTileBlocksPerSm) CountKernel(La
     lane.bins[bin] = PlaceOfBin(atlas, bin, lane.draws, lane.task->views);
   }
   if (blockIdx.x * kTile >= lane.splats()) return;
-  const uint32_t bins = atlas.bins(), bits = SliceBits(bins);
-  cuts.Find(lane, bits);
+  FindCuts(lane, tile);
+  if (GridThread() < kMostSlices) lane.slice_cuts[threadIdx.x] = tile.cuts[threadIdx.x];
+  const uint32_t bins = atlas.bins();
   for (uint32_t first = 0; first < bins; first += kSlicesAtOnce) {
-    BinTiles<false>(lane, {lane, first, Min(bins, first + kSlicesAtOnce)}, cuts, counts,
+    BinTiles<false>(lane, {lane, first, Min(bins, first + kSlicesAtOnce)}, tile,
                     lane.slice_counts + first);
   }
 }
 
 __global__ void __launch_bounds__(kTileThreads, kTileBlocksPerSm) ScatterKernel(LaneMemory lane) {
-  __shared__ alignas(16) uint32_t counts[kSlicesAtOnce];
-  __shared__ SliceCuts cuts;
+  __shared__ TileScratch tile;
   Enter();
   const Round& round = lane.counters->round;
-  if (blockIdx.x * kTile >= lane.splats() || round.pairs == 0) return;
-  const Window window(lane, round.first_bin, round.end_bin);
-  cuts.Find(lane, window.slice_bits);
-  BinTiles<true>(lane, window, cuts, counts, lane.slice_cursors);
-}
-
-// A bin's counts, in a thread's registers.
-struct BinCounts {
-  uint32_t of_slice[kMostSlices];
-  uint32_t all = 0;
-
-  __device__ BinCounts(const LaneMemory& lane, uint32_t bin, uint32_t bits, bool exists) {
-    SPLATD_UNROLL
-    for (uint32_t slice = 0; slice < kMostSlices; ++slice) {
-      of_slice[slice] = exists && slice >> bits == 0 ? lane.slice_counts[(bin << bits) + slice] : 0;
-      all += of_slice[slice];
-    }
-  }
-};
-
-// Gives each slice of a bin its place from `first` on, and joins them into segments for the sort.
-__device__ void LayOutBin(const LaneMemory& lane, const BinCounts& counts, uint32_t bin,
-                          uint32_t bits, uint32_t first, Round& round) {
-  Segment open = {bin, first, 0};
-  const auto close = [&] {
-    if (open.count > kSegmentPairs) {
-      lane.long_segments[atomicAdd(&round.long_segments, 1)] = open;
-    } else if (open.count > 0) {
-      lane.segments[atomicAdd(&round.segments, 1)] = open;
-    }
-    open = {bin, open.first + open.count, 0};
-  };
-  SPLATD_UNROLL
-  for (uint32_t slice = 0; slice < kMostSlices; ++slice) {
-    if (slice >> bits != 0) break;
-    if (open.count + counts.of_slice[slice] > kSegmentPairs) close();
-    lane.slice_cursors[((bin - round.first_bin) << bits) + slice] = open.first + open.count;
-    open.count += counts.of_slice[slice];
-  }
-  close();
+  if (threadIdx.x < kMostSlices) tile.cuts[threadIdx.x] = lane.slice_cuts[threadIdx.x];
+  BinTiles<true>(lane, {lane, round.first_bin, round.end_bin}, tile, lane.slice_cursors);
 }
 
 // Sixteen classes to a doubling, from the top bits of a float, with the longest first.
@@ -251,67 +210,119 @@ __device__ uint32_t LengthClass(uint32_t pairs) {
   return (BitCast<uint32_t>(0x1p32f) - BitCast<uint32_t>(static_cast<float>(pairs + 1))) >> 19;
 }
 
-// One block. It takes as many of the next bins as the round has room for, and lays their pairs out.
-// It schedules the longest first, so that the blend does not end with a few warps working alone.
-__global__ void __launch_bounds__(kPlanThreads) PlanKernel(LaneMemory lane, bool first_round) {
+// A round's plan, while a block makes it.
+struct Plan {
   using Scan = cub::BlockScan<uint64_t, kPlanThreads, cub::BLOCK_SCAN_WARP_SCANS>;
-  constexpr uint32_t kTurns = kSlicesAtOnce / kPlanThreads;
-  __shared__ Scan::TempStorage scan;
-  __shared__ uint32_t classes[kPlanThreads], ends[kTurns * kPlanThreads];
-  __shared__ uint32_t storage[sizeof(Round) / sizeof(uint32_t)];
-  auto& round = reinterpret_cast<Round&>(storage);
-  classes[threadIdx.x] = 0;
+  static constexpr uint32_t kEach = kSlicesAtOnce / kPlanThreads;
+
+  // The pairs before each slice from the round's first bin on, and the end. They stop at the most.
+  alignas(16) uint32_t starts[kSlicesAtOnce + 4];
+  uint32_t classes[kPlanThreads];
+  uint32_t bins, segments, long_segments;
+  Scan::TempStorage scan;
+
+  __device__ void Sum(const uint32_t* counts, uint32_t slices) {
+    uint32_t own[kEach];
+    uint64_t sum = 0, before = 0;
+    SPLATD_UNROLL
+    for (uint32_t k = 0; k < kEach; ++k) {
+      sum += own[k] = kEach * threadIdx.x + k < slices ? counts[kEach * threadIdx.x + k] : 0;
+    }
+    Scan(scan).ExclusiveSum(sum, before);
+    SPLATD_UNROLL
+    for (uint32_t k = 0; k < kEach; before += own[k++]) {
+      starts[kEach * threadIdx.x + k] = Min<uint64_t>(before, UINT32_MAX);
+    }
+    if (threadIdx.x == kPlanThreads - 1) starts[kSlicesAtOnce] = Min<uint64_t>(before, UINT32_MAX);
+  }
+
+  // Joins each bin's slices into segments for the sort.
+  __device__ void MakeSegments(const LaneMemory& lane, uint32_t first_bin, uint32_t bits) {
+    for (uint32_t i = threadIdx.x; i < bins; i += kPlanThreads) {
+      const uint32_t end = (i + 1) << bits;
+      for (uint32_t slice = i << bits, first = starts[slice]; slice++ < end;) {
+        if (slice < end && starts[slice + 1] - first <= kSegmentPairs) continue;
+        const Segment segment = {first_bin + i, first, starts[slice] - first};
+        if (segment.count > kSegmentPairs) {
+          lane.long_segments[atomicAdd(&long_segments, 1)] = segment;
+        } else if (segment.count > 0) {
+          lane.segments[atomicAdd(&segments, 1)] = segment;
+        }
+        first = starts[slice];
+      }
+    }
+  }
+
+  // The longest bins go first, so that the blend does not end with a few warps working alone.
+  // Returns how many are not finished.
+  __device__ uint32_t Schedule(const LaneMemory& lane, uint32_t first_bin, uint32_t bits) {
+    const TaskParams& task = *lane.task;
+    const auto for_each_bin = [&](auto visit) {
+      for (uint32_t i = threadIdx.x; i < bins; i += kPlanThreads) {
+        const BinSpan span = {first_bin + i, starts[i << bits], starts[(i + 1) << bits]};
+        if (task.culls && lane.limits[span.bin] == kFinishedBin) continue;
+        visit(span, atomicAdd(&classes[LengthClass(span.last - span.first)], 1));
+      }
+    };
+    for_each_bin([](const BinSpan&, uint32_t) {});
+    __syncthreads();
+    uint64_t before = 0, due = 0;
+    Scan(scan).ExclusiveSum(classes[threadIdx.x], before, due);
+    classes[threadIdx.x] = before;
+    __syncthreads();
+    for_each_bin([&](const BinSpan& span, uint32_t place) {
+      lane.schedule[place] = span;
+      if (task.step.first_slab) lane.opaque_depths[span.bin] = lane.closing_depths[span.bin] = 0;
+    });
+    return due;
+  }
+};
+
+// Takes as many of the next bins as the round has room for. Both blocks work that out; then one
+// lays the pairs out while the other schedules the blend.
+__global__ void __launch_bounds__(kPlanThreads) PlanKernel(LaneMemory lane, bool first_round) {
+  __shared__ Plan plan;
+  plan.classes[threadIdx.x] = 0;
+  if (threadIdx.x == 0) plan.bins = plan.segments = plan.long_segments = 0;
   Enter(first_round ? nullptr : lane.start_of(Pass::kBin));
   const TaskParams& task = *lane.task;
-  const uint32_t bins = task.atlas.bins(), bits = SliceBits(bins);
-  const uint32_t first_bin = first_round ? 0 : lane.counters->round.end_bin;
-  const uint32_t last_bin = Min(bins, first_bin + (kSlicesAtOnce >> bits));
-  if (threadIdx.x == 0) round = {.first_bin = first_bin};
+  const uint32_t all_bins = task.atlas.bins(), bits = SliceBits(all_bins),
+                 first_bin = task.first_bin;
+  const uint32_t offered = Min(all_bins - first_bin, kSlicesAtOnce >> bits);
+  plan.Sum(lane.slice_counts + (first_bin << bits), offered << bits);
   __syncthreads();
-  const auto is_due = [&](uint32_t bin) { return !task.culls || lane.limits[bin] != kFinishedBin; };
+  // The buffers have room for any one bin, whatever the limit on a round.
+  const auto fits = [&](uint32_t i) {
+    return i < offered &&
+           (plan.starts[(i + 1) << bits] <= lane.size.pairs || plan.starts[i << bits] == 0);
+  };
+  for (uint32_t i = threadIdx.x; fits(i); i += kPlanThreads) {
+    if (!fits(i + 1)) plan.bins = i + 1;
+  }
+  __syncthreads();
 
-  uint32_t end_bin = first_bin;
-  uint64_t total = 0;
-  for (uint32_t first = first_bin; first < last_bin && end_bin == first; first += kPlanThreads) {
-    const uint32_t bin = first + threadIdx.x;
-    const BinCounts counts(lane, bin, bits, bin < last_bin);
-    uint64_t before = 0, all = 0;
-    Scan(scan).ExclusiveSum(counts.all, before, all);
-    before += total;
-    total += all;
-    // The buffers have room for any one bin, whatever the limit on a round.
-    const bool taken = bin < last_bin && (before + counts.all <= lane.size.pairs || before == 0);
-    if (taken) {
-      LayOutBin(lane, counts, bin, bits, before, round);
-      ends[bin - first_bin] = before + counts.all;
-      if (is_due(bin)) atomicAdd(&classes[LengthClass(counts.all)], 1);
+  Round& round = lane.counters->round;
+  const uint32_t end_bin = first_bin + plan.bins;
+  if (blockIdx.x == 0) {
+    for (uint32_t i = 4 * threadIdx.x; i < plan.bins << bits; i += 4 * kPlanThreads) {
+      reinterpret_cast<uint4&>(lane.slice_cursors[i]) = reinterpret_cast<uint4&>(plan.starts[i]);
     }
-    end_bin += __syncthreads_count(taken);
+    plan.MakeSegments(lane, first_bin, bits);
+    __syncthreads();
+    if (threadIdx.x != 0) return;
+    round = {first_bin, end_bin, plan.starts[plan.bins << bits], plan.segments, plan.long_segments};
+    lane.counters->task.bins_left = all_bins - end_bin;
+    return;
   }
-
-  uint64_t before = 0, due = 0;
-  Scan(scan).ExclusiveSum(classes[threadIdx.x], before, due);
-  classes[threadIdx.x] = before;
-  __syncthreads();
-  for (uint32_t i = threadIdx.x; i < end_bin - first_bin; i += kPlanThreads) {
-    const BinSpan span = {first_bin + i, i > 0 ? ends[i - 1] : 0, ends[i]};
-    if (!is_due(span.bin)) continue;
-    lane.schedule[atomicAdd(&classes[LengthClass(span.last - span.first)], 1)] = span;
-    if (task.step.first_slab) lane.opaque_depths[span.bin] = lane.closing_depths[span.bin] = 0;
-  }
+  const uint32_t due = plan.Schedule(lane, first_bin, bits);
+  if (threadIdx.x == 0) lane.counters->task.bins_due = due;
   // A first attempt has one round. It leaves the bins that do not fit as if they had stayed open.
-  for (uint32_t bin = end_bin + threadIdx.x; task.first_attempt() && bin < bins;
+  for (uint32_t bin = end_bin + threadIdx.x; task.first_attempt() && bin < all_bins;
        bin += kPlanThreads) {
     lane.limits[bin] = kMaxDepth;
     lane.closing_depths[bin] = kInfinity;
     lane.counters->task.stayed_open = 1;
   }
-  if (threadIdx.x != 0) return;
-  round.end_bin = end_bin;
-  lane.counters->task.bins_left = bins - end_bin;
-  round.bins_due = due;
-  round.pairs = ends[end_bin - first_bin - 1];
-  lane.counters->round = round;
 }
 
 }  // namespace
@@ -320,7 +331,7 @@ void Bin(const Queue& queue, const LaneMemory& lane, bool first_round) {
   const PassRange range(Pass::kBin);
   const uint32_t blocks = kTileBlocksPerSm * queue.multiprocessors;
   if (first_round) Launch(queue, CountKernel, blocks, kTileThreads, lane);
-  Launch(queue, PlanKernel, 1, kPlanThreads, lane, first_round);
+  Launch(queue, PlanKernel, 2, kPlanThreads, lane, first_round);
   Launch(queue, ScatterKernel, blocks, kTileThreads, lane);
 }
 

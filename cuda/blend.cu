@@ -329,7 +329,7 @@ template <DepthMode kDepth, bool kLabels>
 __global__ void __launch_bounds__(kBlendThreads, kBlendBlocksPerSm) BlendKernel(LaneMemory lane) {
   __shared__ WarpScratch scratch[kBlendWarps];
   Enter(lane.start_of(Pass::kBlend));
-  const uint32_t cells = lane.counters->round.bins_due * kBinCells;
+  const uint32_t cells = lane.counters->task.bins_due * kBinCells;
   for (uint32_t cell = GridThread() / kWarp; cell < cells;) {
     BlendCell<kDepth, kLabels>(lane, lane.schedule[cell / kBinCells], cell % kBinCells,
                                scratch[WarpIndex()]);

@@ -220,6 +220,7 @@ void PostTask(const Task& task, uint32_t slots, uint8_t* image, const LaneMemory
   const Mailbox& mailbox = lane.mailbox;
   const CullingHint hint = task.culling.value_or(CullingHint());
   const std::span last_draws = task.objects.empty() ? task.draws : task.objects;
+  const bool goes_on = task.blend && task.blend->round > 0;
   *mailbox.task = {.slots = slots,
                    .epoch = task.epoch,
                    .writes = static_cast<uint32_t>(task.writes.size()),
@@ -227,9 +228,10 @@ void PostTask(const Task& task, uint32_t slots, uint8_t* image, const LaneMemory
                    .items = static_cast<uint32_t>(task.items.size()),
                    .deliveries = static_cast<uint32_t>(task.deliveries.size()),
                    .end_page = last_draws.empty() ? 0 : last_draws.back().end_page,
+                   .first_bin = goes_on ? mailbox.counters->round.end_bin : 0,
                    .atlas = task.atlas,
                    .restart = task.listing == Listing::kSelect || task.listing == Listing::kGiven,
-                   .counts_pairs = task.blend && task.blend->round == 0,
+                   .counts_pairs = task.blend && !goes_on,
                    .compare_tiles = !task.tile_hashes.empty(),
                    .surfaces = task.depth == DepthMode::kMedian,
                    .labels = task.labels,

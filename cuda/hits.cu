@@ -5,7 +5,7 @@
 namespace splatd::cuda {
 namespace {
 
-constexpr uint32_t kHitThreads = CellHits::kWordsTogether * kWarp;
+constexpr uint32_t kHitThreads = 128, kHitBlocksPerSm = 10;
 static_assert(kBinCells == kWarp);
 
 // Bit c of thread r becomes bit r of thread c.
@@ -14,30 +14,37 @@ __device__ uint32_t TransposeBits(uint32_t bits) {
   SPLATD_UNROLL
   for (uint32_t step = kWarp / 2; step > 0; step /= 2, low ^= low << step) {
     const uint32_t other = __shfl_xor_sync(kWholeWarp, bits, step);
-    bits = (ThreadInWarp() & step) == 0 ? (bits & low) | (other & low) << step
-                                        : (bits & ~low) | (other & ~low) >> step;
+    const bool upper = (ThreadInWarp() & step) != 0;
+    const uint32_t kept = upper ? ~low : low;
+    bits = (bits & kept) | (__funnelshift_l(other, other, upper ? kWarp - step : step) & ~kept);
   }
   return bits;
 }
 
-__global__ void __launch_bounds__(kHitThreads) HitsKernel(LaneMemory lane) {
-  constexpr uint32_t kWords = CellHits::kWordsTogether;
-  __shared__ uint32_t words[kBinCells][kWords + 1];  // Padded against bank conflicts.
+// A warp takes four words of every cell. Gathering the footprints is what takes the time, so a
+// thread has four on their way at once.
+__global__ void __launch_bounds__(kHitThreads, kHitBlocksPerSm) HitsKernel(LaneMemory lane) {
+  constexpr uint32_t kWords = 4;
   Enter();
   const uint32_t count = lane.counters->round.pairs;
-  for (uint32_t first = blockIdx.x * kHitThreads; first < count; first += GridThreads()) {
-    uint32_t cells = 0;
-    if (first + threadIdx.x < count) {
-      const SortedPair pair = lane.sorted_pairs()[first + threadIdx.x];
-      const int2 corner = __ldg(reinterpret_cast<const int2*>(&lane.bins[pair.bin].pixels));
-      const Footprint footprint = lane.footprints[pair.splat];
-      cells = CellMask(footprint, corner.x, corner.y);
+  for (uint32_t word = GridThread() / kWarp * kWords; word * kWarp < count;
+       word += GridThreads() / kWarp * kWords) {
+    SortedPair pairs[kWords];
+    Footprint footprints[kWords];
+    SPLATD_UNROLL
+    for (uint32_t k = 0; k < kWords; ++k) {
+      pairs[k] = lane.sorted_pairs()[Min((word + k) * kWarp + ThreadInWarp(), count - 1)];
     }
-    words[ThreadInWarp()][WarpIndex()] = TransposeBits(cells);
-    __syncthreads();
-    const uint32_t cell = threadIdx.x / kWords, word = threadIdx.x % kWords;
-    lane.hits().Word(first / kWarp + word, cell) = words[cell][word];
-    __syncthreads();
+    SPLATD_UNROLL
+    for (uint32_t k = 0; k < kWords; ++k) footprints[k] = lane.footprints[pairs[k].splat];
+    uint32_t hits[kWords];
+    SPLATD_UNROLL
+    for (uint32_t k = 0; k < kWords; ++k) {
+      const int2 corner = __ldg(reinterpret_cast<const int2*>(&lane.bins[pairs[k].bin].pixels));
+      hits[k] = TransposeBits(CellMask(footprints[k], corner.x, corner.y));
+    }
+    reinterpret_cast<uint4&>(lane.hits().Word(word, ThreadInWarp())) = {hits[0], hits[1], hits[2],
+                                                                        hits[3]};
   }
 }
 
@@ -45,7 +52,7 @@ __global__ void __launch_bounds__(kHitThreads) HitsKernel(LaneMemory lane) {
 
 void FindHits(const Queue& queue, const LaneMemory& lane) {
   const PassRange range(Pass::kSort);
-  Launch(queue, HitsKernel, 8 * queue.multiprocessors, kHitThreads, lane);
+  Launch(queue, HitsKernel, kHitBlocksPerSm * queue.multiprocessors, kHitThreads, lane);
 }
 
 }  // namespace splatd::cuda

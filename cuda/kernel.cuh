@@ -52,37 +52,16 @@ __device__ __forceinline__ unsigned long long* Atomic(uint64_t& value) {
   return reinterpret_cast<unsigned long long*>(&value);
 }
 
-// The sum of this thread's value and those of the threads before it in the warp.
-__device__ __forceinline__ uint32_t InclusiveSum(uint32_t value) {
-  SPLATD_UNROLL
-  for (uint32_t step = 1; step < kWarp; step *= 2) {
-    const uint32_t earlier = __shfl_up_sync(kWholeWarp, value, step);
-    if (ThreadInWarp() >= step) value += earlier;
-  }
-  return value;
-}
-
-// The next place from `cursors[index]`, for each thread of the warp that `wants` one. Threads with
-// the same index get neighbouring places, from one atomic.
-__device__ __forceinline__ uint32_t TakePlace(uint32_t* cursors, uint32_t index, bool wants) {
-#ifdef NO_MATCH
-  return wants ? atomicAdd(&cursors[index], 1) : 0;
-#endif
-  const uint32_t peers = __match_any_sync(kWholeWarp, wants ? index : UINT32_MAX);
-  const uint32_t before = __popc(peers & ThreadsBelow());
-  const uint32_t first = wants && before == 0 ? atomicAdd(&cursors[index], __popc(peers)) : 0;
-  return __shfl_sync(kWholeWarp, first, __ffs(peers) - 1) + before;
-}
-
-// Where `ranks[index]` comes among them all in order. kTeam neighbouring threads work it out
+// Where `values[index]` comes among them all in order. kTeam neighbouring threads work it out
 // together.
-template <uint32_t kCount, uint32_t kTeam>
-__device__ __forceinline__ uint32_t PlaceAmong(const Rank* ranks, uint32_t index) {
-  const Rank own = ranks[index];
+template <uint32_t kCount, uint32_t kTeam, typename T>
+__device__ __forceinline__ uint32_t PlaceAmong(const T* values, uint32_t index) {
+  const T own = values[index];
   uint32_t place = 0;
-#pragma unroll 8
-  for (uint32_t i = threadIdx.x % kTeam; i < kCount; i += kTeam) {
-    place += ranks[i] < own + (i < index ? 1 : 0) ? 1 : 0;
+  SPLATD_UNROLL
+  for (uint32_t first = 0; first < kCount; first += kTeam) {
+    const uint32_t i = first + threadIdx.x % kTeam;
+    place += (i < index ? values[i] <= own : values[i] < own) ? 1 : 0;
   }
   SPLATD_UNROLL
   for (uint32_t step = 1; step < kTeam; step *= 2)

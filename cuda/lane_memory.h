@@ -20,7 +20,8 @@ struct alignas(16) TaskParams {
   uint32_t slots = 0, epoch = 0;
   // How many are in the mailbox. The draws of the views come first, and then those of the objects.
   uint32_t writes = 0, views = 0, draws = 0, items = 0, beams = 0, cut_outs = 0, deliveries = 0;
-  uint32_t end_page = 0;  // Of the last draw.
+  uint32_t end_page = 0;   // Of the last draw.
+  uint32_t first_bin = 0;  // Of its round.
   Atlas atlas;
   bool restart = false;       // Empties the list.
   bool counts_pairs = false;  // It blends a first round.
@@ -41,7 +42,6 @@ struct alignas(16) TaskParams {
 // Consecutive bins whose pairs are sorted and blended together.
 struct Round {
   uint32_t first_bin = 0, end_bin = 0;
-  uint32_t bins_due = 0;  // Those of them that are not finished.
   uint32_t pairs = 0;
   uint32_t segments = 0, long_segments = 0, segments_taken = 0, long_segments_taken = 0;
 };
@@ -54,6 +54,7 @@ struct alignas(16) Counters {
   // These start from zero with every task.
   struct OfTask {
     uint32_t new_pages, cells_taken;
+    uint32_t bins_due;     // Those of the round that are not finished.
     uint32_t bins_left;    // For further rounds.
     uint32_t stayed_open;  // Not 0 if a bin with a limit did.
     uint32_t changed_tiles, tile_runs;
@@ -64,18 +65,16 @@ struct alignas(16) Counters {
 
 // An Item, with what the project pass needs of its slot.
 struct alignas(16) ListedPage {
-  uint16_t draw;
-  bool culled;
-  uint32_t slot, unit;
+  static constexpr uint32_t kCulled = UINT32_MAX;
+
+  uint32_t draw, slot;
+  uint32_t unit;    // Or kCulled.
   uint32_t number;  // In the frame: see DrawParams::NumberOf.
 };
 
 // A run is some splats of one page that are neighbours in the list. A page has kRunsPerPage, some
 // of them empty.
-#ifndef RUN_BITS
-#define RUN_BITS 8
-#endif
-inline constexpr uint32_t kRunBits = RUN_BITS, kMaxRun = 1 << kRunBits;
+inline constexpr uint32_t kRunBits = 7, kMaxRun = 1 << kRunBits;
 inline constexpr uint32_t kRunsPerPage = kMaxPageNodes / kMaxRun;
 
 // A splat's depth key, above a number that is in page order and that says where the splat is in the
@@ -92,16 +91,20 @@ struct alignas(8) SortedPair {
 
 // The slices of depth that the bin pass can count in shared memory.
 inline constexpr uint32_t kSlicesAtOnce = 8192;
+inline constexpr uint32_t kMostSliceBits = 3, kMostSlices = 1 << kMostSliceBits;  // Of one bin.
 
 // Pairs of one bin that come after all those before them, and before all those after.
 struct alignas(16) Segment {
   uint32_t bin, first, count;
   bool in_spare = false;
 };
-#ifndef SEGMENT
-#define SEGMENT 4096
-#endif
-inline constexpr uint32_t kSegmentPairs = SEGMENT;  // What a block sorts at once.
+inline constexpr uint32_t kSegmentPairs = 3584;  // What a block sorts at once.
+
+// A segment that is still too long after a split, in a list of them.
+struct SplitAgain {
+  Segment segment;
+  SplitAgain* next;
+};
 
 // A bin, and where its pairs are in this round.
 struct alignas(16) BinSpan {
@@ -174,9 +177,11 @@ struct LaneMemory {
   uint32_t* splat_labels;
   uint32_t* places;  // Of a list that was set aside, in page order. Only if LaneSize::streams.
 
+  uint32_t* slice_cuts;
   uint32_t* slice_counts;   // Of every bin.
   uint32_t* slice_cursors;  // Of the round's bins.
   Segment *segments, *long_segments;
+  SplitAgain* split_again;  // One for each kSegmentPairs of the round.
   // Nothing is kept in these from one round to the next. `spare` is also where hits go, and then
   // resolved pixels.
   Rank *pairs, *spare;

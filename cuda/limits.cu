@@ -27,10 +27,11 @@ __global__ void __launch_bounds__(kPageThreads) CullPagesKernel(Table table, Lan
   const uint32_t team = (1U << kTeam) - 1 << ThreadInWarp() / kTeam * kTeam;
   for (uint32_t i = GridThread() / kTeam; i < pages; i += GridThreads() / kTeam) {
     ListedPage& page = lane.pages[i];
-    const PageReach reach = PageReach::Of(table.slots[page.slot].bounds, lane.draws[page.draw]);
+    const Slot& slot = table.slots[page.slot];
+    const PageReach reach = PageReach::Of(slot.bounds, lane.draws[page.draw]);
     const bool beyond = __all_sync(
         team, reach.IsBeyondLimits(lane.task->atlas, lane.limits, threadIdx.x % kTeam, kTeam));
-    if (threadIdx.x % kTeam == 0) page.culled = beyond;
+    if (threadIdx.x % kTeam == 0) page.unit = beyond ? ListedPage::kCulled : slot.unit;
   }
 }
 

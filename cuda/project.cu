@@ -43,9 +43,11 @@ __device__ uint32_t FindCut(const PageProjector& projector, const Table& table, 
                             PageScratch& scratch) {
   const ArenaPage& page = projector.page();
   const PageShape shape = page.shape();
-  constexpr uint32_t kLinksPerLine = 16;
-  if (threadIdx.x * kLinksPerLine < shape.nodes()) {
-    Prefetch(page.At<uint16_t>(page.layout().links) + threadIdx.x * kLinksPerLine);
+  // All that the cut reads lies together, up to the positions of the inner nodes.
+  constexpr uint32_t kLine = 64;
+  const uint32_t end = page.layout().rows + shape.inner * sizeof(Word);
+  for (uint32_t at = threadIdx.x * kLine; at < end; at += kProjectThreads * kLine) {
+    Prefetch(page.At<std::byte>(at));
   }
   if (WarpIndex() == kProjectWarps - 1) {
     const bool resident =
@@ -160,7 +162,7 @@ __global__ void __launch_bounds__(kProjectThreads, (kPlain ? 1024 : 768) / kProj
 
   for (uint32_t i = blockIdx.x; i < listed; i += gridDim.x) {
     const ListedPage page = lane.pages[i];
-    if (page.culled) continue;
+    if (page.unit == ListedPage::kCulled) continue;
     const std::byte* const bytes = table.arena + page.unit * kArenaUnit;
     __syncthreads();
     if (page.draw != held_draw) {

@@ -33,7 +33,8 @@ Mailbox CarveMailbox(Carver& host, const LaneSize& size) {
 LaneMemory CarveLane(Carver& device, Carver& host, const LaneSize& size) {
   const size_t bins = size.pixels / kBinPixels, runs = size_t{kRunsPerPage} * size.pages;
   const size_t streamed_pixels = size.streams ? size.exact_pixels : 0;
-  // Splitting one gives at most one segment more than two for each kSegmentPairs.
+  // Any two neighbours that come of a split have more than kSegmentPairs between them, so splitting
+  // gives about two segments for each of these.
   const size_t long_segments = DivideUp(size.sort_length(), kSegmentPairs);
   return {.size = size,
           .mailbox = CarveMailbox(host, size),
@@ -55,10 +56,12 @@ LaneMemory CarveLane(Carver& device, Carver& host, const LaneSize& size) {
           .surfaces = device.Take<Surface>(size.splats).data(),
           .splat_labels = device.Take<uint32_t>(size.splats).data(),
           .places = device.Take<uint32_t>(size.streams ? size.splats : 0).data(),
+          .slice_cuts = device.Take<uint32_t>(kMostSlices).data(),
           .slice_counts = device.Take<uint32_t>(Max<size_t>(bins, kSlicesAtOnce)).data(),
           .slice_cursors = device.Take<uint32_t>(kSlicesAtOnce).data(),
-          .segments = device.Take<Segment>(kSlicesAtOnce + 3 * long_segments).data(),
+          .segments = device.Take<Segment>(kSlicesAtOnce + 4 * long_segments).data(),
           .long_segments = device.Take<Segment>(long_segments).data(),
+          .split_again = device.Take<SplitAgain>(long_segments).data(),
           .pairs = device.Take<Rank>(size.sort_length()).data(),
           .spare = device.Take<Rank>(Max(size.sort_length(), size.pixels / 4 * 3)).data(),
           .schedule = device.Take<BinSpan>(bins).data(),

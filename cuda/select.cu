@@ -21,8 +21,7 @@ __global__ void SelectKernel(Table table, LaneMemory lane) {
       const auto list = [&](bool echo) {
         const uint32_t place = atomicAdd(&lane.counters->task.new_pages, 1);
         if (place >= lane.size.pages) return;
-        lane.selected[place] = {static_cast<uint16_t>(draw), false, index, slot.unit,
-                                lane.draws[draw].NumberOf(slot.page, echo)};
+        lane.selected[place] = {draw, index, slot.unit, lane.draws[draw].NumberOf(slot.page, echo)};
       };
       list(false);
       if (MayEcho(slot.bounds, lane.draws[draw])) list(true);
@@ -104,7 +103,7 @@ __global__ void ListGivenKernel(Table table, LaneMemory lane) {
     const Item item = lane.mailbox.items[i];
     const uint32_t slot = item.slot, draw = item.placed ? task.views + item.draw : item.draw;
     UseAtomically(table.heat[slot], task.epoch, 0);
-    lane.pages[i] = {static_cast<uint16_t>(draw), false, slot, table.slots[slot].unit,
+    lane.pages[i] = {draw, slot, table.slots[slot].unit,
                      lane.draws[draw].NumberOf(table.slots[slot].page, item.echo)};
   }
   if (GridThread() == 0) lane.counters->totals.pages = task.items;

@@ -12,111 +12,156 @@
 namespace splatd::cuda {
 namespace {
 
-constexpr uint32_t kPairsPerThread = 8, kSortThreads = kSegmentPairs / kPairsPerThread;
-constexpr uint32_t kSortBlocksPerSm = 1536 / kSortThreads;
-constexpr uint32_t kSplitThreads = 1024;
+constexpr uint32_t kSortThreads = 512, kSortBlocksPerSm = 3, kSplitThreads = 1024;
+constexpr uint32_t kPairsPerThread = kSegmentPairs / kSortThreads;
 
-// Gives ranks buckets that are in their order.
-template <uint32_t kThreads, uint32_t kIntervals>
+// Gives ranks buckets that are in their order. It works on a rank's distance from one of the
+// samples, as a float, which is coarse only where that is far.
+template <uint32_t kThreads>
 class Buckets {
  public:
-  // For 2^`bits` buckets in each interval. All the threads of the block call it.
-  __device__ void Choose(const Rank* ranks, uint32_t count, uint32_t bits) {
+  static constexpr uint32_t kIntervals = 64;
+
+  // For 2^`bits` buckets in each interval. All the threads of the block call it. Returns the
+  // `origin` for Of.
+  __device__ Rank Choose(const Rank* ranks, uint32_t count, uint32_t bits) {
     constexpr uint32_t kTeam = kThreads / kIntervals;
-    if (threadIdx.x < kIntervals) {
-      samples_[threadIdx.x] = ranks[uint64_t{count} * (2 * threadIdx.x + 1) / (2 * kIntervals)];
-    }
+    const auto sample_at = [&](uint32_t i) { return ranks[uint64_t{count} * i / kIntervals]; };
+    const Rank origin = sample_at(kIntervals / 2);
+    if (threadIdx.x < kIntervals) samples_[threadIdx.x] = Distance(sample_at(threadIdx.x), origin);
     __syncthreads();
     const uint32_t sample = threadIdx.x / kTeam;
     const uint32_t place = PlaceAmong<kIntervals, kTeam>(samples_, sample);
     if (threadIdx.x % kTeam == 0) starts_[place] = samples_[sample];
     __syncthreads();
     if (threadIdx.x < kIntervals) {
-      // The last interval has no end, so it is taken to be as long as a few before it.
-      constexpr uint32_t kFew = 3;
+      // The outer intervals have no ends, so they are taken to be as long as a few beside them.
+      constexpr uint32_t kFew = 4, kLast = kIntervals - 1;
       const uint32_t i = threadIdx.x;
-      const Rank length =
-          i + 1 < kIntervals ? starts_[i + 1] - starts_[i] : starts_[i] - starts_[i - kFew];
-      rates_[i] = __fdividef(1 << bits, static_cast<float>(length + 1));
+      const float low = i == 0 ? 2 * starts_[1] - starts_[1 + kFew] : starts_[i];
+      const float high = i == kLast ? 2 * starts_[kLast] - starts_[kLast - kFew] : starts_[i + 1];
+      lines_[i] = {low, __fdividef(1 << bits, high - low + 1)};
     }
     __syncthreads();
+    return origin;
   }
 
-  // What is below every sample has the first bucket.
-  __device__ uint32_t Of(Rank rank, uint32_t bits) const {
+  __device__ uint32_t Of(Rank rank, Rank origin, uint32_t bits) const {
+    const float distance = Distance(rank, origin);
     uint32_t interval = 0;
     SPLATD_UNROLL
     for (uint32_t step = kIntervals / 2; step > 0; step /= 2) {
-      if (starts_[interval + step] <= rank) interval += step;
+      if (starts_[interval + step] <= distance) interval += step;
     }
-    const auto along = static_cast<float>(static_cast<int64_t>(rank - starts_[interval]));
-    // The conversion takes what is negative to 0, and what is huge to the most.
-    return (interval << bits) + Min(__float2uint_rz(along * rates_[interval]), (1U << bits) - 1);
+    // The conversion takes what is negative to 0.
+    const auto [low, rate] = lines_[interval];
+    return (interval << bits) + Min(__float2uint_rz((distance - low) * rate), (1U << bits) - 1);
   }
 
  private:
-  Rank samples_[kIntervals], starts_[kIntervals];
-  float rates_[kIntervals];
+  struct alignas(8) Line {
+    float low, rate;
+  };
+
+  __device__ static float Distance(Rank rank, Rank origin) {
+    return static_cast<float>(static_cast<int64_t>(rank - origin));
+  }
+
+  float samples_[kIntervals], starts_[kIntervals];
+  Line lines_[kIntervals];
 };
 
-// A block for each long segment. It moves the pairs to the spare buffer, bucket by bucket, and
-// makes segments of those.
-__global__ void __launch_bounds__(kSplitThreads, 2) SplitKernel(LaneMemory lane) {
+// Moves the pairs of a long segment to the other buffer, bucket by bucket, and makes segments of
+// them.
+struct Splitter {
   using Scan = cub::BlockScan<uint32_t, kSplitThreads, cub::BLOCK_SCAN_WARP_SCANS>;
-  constexpr uint32_t kAtOnce = 4, kMostBits = 2;
-  __shared__ Scan::TempStorage scan;
-  __shared__ Buckets<kSplitThreads, (kSplitThreads >> kMostBits)> buckets;
-  __shared__ uint32_t cursors[kSplitThreads], starts[kSplitThreads + 1], next;
-  Enter(lane.start_of(Pass::kSort));
-  Round& round = lane.counters->round;
-  for (uint32_t index = blockIdx.x; index < round.long_segments; index = next) {
-    const auto [bin, first, count, in_spare] = lane.long_segments[index];
-    const Rank* const ranks = lane.pairs + first;
+  static constexpr uint32_t kMostBits = 4;
+  static_assert(Buckets<kSplitThreads>::kIntervals << kMostBits == kSplitThreads);
+
+  Scan::TempStorage scan;
+  Buckets<kSplitThreads> buckets;
+  uint32_t cursors[kSplitThreads], starts[kSplitThreads + 1];
+  SplitAgain* waiting;
+
+  __device__ void Split(const LaneMemory& lane, const Segment& segment) {
+    constexpr uint32_t kAtOnce = 4;
+    const uint32_t count = segment.count;
+    const Rank* const from = (segment.in_spare ? lane.spare : lane.pairs) + segment.first;
+    Rank* const to = (segment.in_spare ? lane.pairs : lane.spare) + segment.first;
     // Buckets of a few hundred let a warp's pairs leave together.
-    const uint32_t bits = Min<uint32_t>(kMostBits, 32 - __clz(count >> 16));
+    const uint32_t bits = Min<uint32_t>(kMostBits, 32 - __clz(count >> 14));
     cursors[threadIdx.x] = 0;
-    buckets.Choose(ranks, count, bits);
-    if (threadIdx.x == 0) next = gridDim.x + atomicAdd(&round.long_segments_taken, 1);
+    const Rank origin = buckets.Choose(from, count, bits);
     const auto for_each_pair = [&](auto visit) {
-      for (uint32_t i = threadIdx.x; i - ThreadInWarp() < count; i += kAtOnce * kSplitThreads) {
+      for (uint32_t i = threadIdx.x; i < count; i += kAtOnce * kSplitThreads) {
         Rank held[kAtOnce];
         SPLATD_UNROLL
         for (uint32_t k = 0; k < kAtOnce; ++k)
-          held[k] = ranks[Min(i + k * kSplitThreads, count - 1)];
+          held[k] = from[Min(i + k * kSplitThreads, count - 1)];
         SPLATD_UNROLL
-        for (uint32_t k = 0; k < kAtOnce; ++k) {
-          if (i + k * kSplitThreads - ThreadInWarp() >= count) break;
-          visit(held[k], buckets.Of(held[k], bits), i + k * kSplitThreads < count);
+        for (uint32_t k = 0; k < kAtOnce && i + k * kSplitThreads < count; ++k) {
+          visit(held[k], &cursors[buckets.Of(held[k], origin, bits)]);
         }
       }
     };
-    for_each_pair([&](Rank, uint32_t bucket, bool exists) {
-      if (exists) atomicAdd(&cursors[bucket], 1);
-    });
+    for_each_pair([](Rank, uint32_t* cursor) { atomicAdd(cursor, 1); });
     __syncthreads();
     uint32_t start = 0;
     Scan(scan).ExclusiveSum(cursors[threadIdx.x], start);
     starts[threadIdx.x] = cursors[threadIdx.x] = start;
     if (threadIdx.x == 0) starts[kSplitThreads] = count;
     __syncthreads();
+    for_each_pair([&](Rank rank, uint32_t* cursor) { to[atomicAdd(cursor, 1)] = rank; });
+    __syncthreads();
+    MakeSegments(lane, segment);
+    __syncthreads();
+  }
 
-    // Each segment takes as many buckets as fit, and at least one that has pairs.
-    for (uint32_t bucket = 0; threadIdx.x == kSplitThreads - 1 && starts[bucket] < count;) {
-      uint32_t end = bucket;
-      for (uint32_t step = kSplitThreads; step > 0; step /= 2) {
-        if (end + step <= kSplitThreads && starts[end + step] - starts[bucket] <= kSegmentPairs) {
-          end += step;
-        }
+  // Each takes as many buckets as fit, and at least one that has pairs.
+  __device__ void MakeSegments(const LaneMemory& lane, const Segment& whole) {
+    uint32_t* const ends = cursors;  // Of a segment that started with each bucket.
+    uint32_t end = threadIdx.x;
+    for (uint32_t step = kSplitThreads; step > 0; step /= 2) {
+      if (end + step <= kSplitThreads &&
+          starts[end + step] - starts[threadIdx.x] <= kSegmentPairs) {
+        end += step;
       }
-      if (starts[end] == starts[bucket]) ++end;
-      lane.segments[atomicAdd(&round.segments, 1)] = {bin, first + starts[bucket],
-                                                      starts[end] - starts[bucket], true};
-      bucket = end;
     }
-    for_each_pair([&](Rank rank, uint32_t bucket, bool exists) {
-      const uint32_t place = TakePlace(cursors, bucket, exists);
-      if (exists) lane.spare[first + place] = rank;
-    });
+    ends[threadIdx.x] = starts[end] == starts[threadIdx.x] ? end + 1 : end;
+    __syncthreads();
+    // Thread n takes the nth.
+    uint32_t bucket = 0;
+    for (uint32_t n = 0; n < threadIdx.x && starts[bucket] < whole.count; ++n)
+      bucket = ends[bucket];
+    if (starts[bucket] == whole.count) return;
+    const Segment part = {whole.bin, whole.first + starts[bucket],
+                          starts[ends[bucket]] - starts[bucket], !whole.in_spare};
+    if (part.count <= kSegmentPairs) {
+      lane.segments[atomicAdd(&lane.counters->round.segments, 1)] = part;
+      return;
+    }
+    SplitAgain* const entry = &lane.split_again[part.first / kSegmentPairs];
+    const auto earlier = atomicExch(reinterpret_cast<unsigned long long*>(&waiting),
+                                    reinterpret_cast<uintptr_t>(entry));
+    *entry = {part, reinterpret_cast<SplitAgain*>(earlier)};  // NOLINT(performance-no-int-to-ptr)
+  }
+};
+
+// A block for each long segment.
+__global__ void __launch_bounds__(kSplitThreads, 2) SplitKernel(LaneMemory lane) {
+  __shared__ Splitter splitter;
+  __shared__ uint32_t next;
+  Enter(lane.start_of(Pass::kSort));
+  Round& round = lane.counters->round;
+  for (uint32_t index = blockIdx.x; index < round.long_segments; index = next) {
+    // The samples differ, so every split leaves shorter segments.
+    for (SplitAgain due = {lane.long_segments[index], nullptr};; due = *splitter.waiting) {
+      __syncthreads();
+      if (threadIdx.x == 0) splitter.waiting = due.next;
+      splitter.Split(lane, due.segment);
+      if (splitter.waiting == nullptr) break;
+    }
+    if (threadIdx.x == 0) next = gridDim.x + atomicAdd(&round.long_segments_taken, 1);
     __syncthreads();
   }
 }
@@ -137,33 +182,22 @@ class Places {
   uint32_t shift_;
 };
 
-// For a bucket that is longer than a segment should be, which takes millions of splats in one bin.
-__device__ void SortSlowly(const Rank* ranks, const Segment& segment, const Places& places,
-                           SortedPair* out) {
-  for (uint32_t i = threadIdx.x; i < segment.count; i += kSortThreads) {
-    const Rank rank = ranks[i];
-    uint32_t place = 0;
-    for (uint32_t other = 0; other < segment.count; ++other) place += ranks[other] < rank ? 1 : 0;
-    out[place] = {segment.bin, places.Of(rank)};
-  }
-}
-
 // A block for each segment. Its sorted pairs take its place in the lane's `pairs`.
 __global__ void __launch_bounds__(kSortThreads, kSortBlocksPerSm)
     SortKernel(LaneMemory lane, bool set_aside) {
   using Scan = cub::BlockScan<uint32_t, kSortThreads, cub::BLOCK_SCAN_WARP_SCANS>;
-  constexpr uint32_t kBuckets = 4 * kSortThreads, kIntervals = 64;
-  constexpr uint32_t kBits = kSortThreads == 512 ? 5 : 4, kIndexAbove = 16;
-  static_assert(kIntervals << kBits == kBuckets);
+  constexpr uint32_t kBits = 5, kBuckets = Buckets<kSortThreads>::kIntervals << kBits,
+                     kIndexAbove = 16;
+  static_assert(kBuckets == 4 * kSortThreads);
   __shared__ Scan::TempStorage scan;
-  __shared__ Buckets<kSortThreads, kIntervals> buckets;
+  __shared__ Buckets<kSortThreads> buckets;
   __shared__ alignas(16) uint32_t starts[kBuckets + 4];
   __shared__ Rank bucketed[kSegmentPairs];
+  __shared__ uint16_t bucket_of[kSegmentPairs];
   __shared__ uint32_t next;
   Enter();
   Round& round = lane.counters->round;
   const uint32_t segments = round.segments;
-  const Places places(lane, set_aside);
   uint4& own_starts = reinterpret_cast<uint4*>(starts)[threadIdx.x];
 
   // From the last, which are those that were split, and so the fullest.
@@ -171,7 +205,6 @@ __global__ void __launch_bounds__(kSortThreads, kSortBlocksPerSm)
     const Segment segment = lane.segments[segments - 1 - index];
     const uint32_t count = segment.count;
     const Rank* const ranks = (segment.in_spare ? lane.spare : lane.pairs) + segment.first;
-    SortedPair* const out = lane.sorted_pairs() + segment.first;
     Rank held[kPairsPerThread];
     SPLATD_UNROLL
     for (uint32_t k = 0; k < kPairsPerThread; ++k) {
@@ -180,19 +213,13 @@ __global__ void __launch_bounds__(kSortThreads, kSortBlocksPerSm)
     uint32_t ticket = 0;
     if (threadIdx.x == 0) ticket = atomicAdd(&round.segments_taken, 1);
     own_starts = {};
-    buckets.Choose(ranks, count, kBits);
+    const Rank origin = buckets.Choose(ranks, count, kBits);
     if (threadIdx.x == 0) next = gridDim.x + ticket;
-    if (count > kSegmentPairs) {
-      SortSlowly(ranks, segment, places, out);
-      __syncthreads();
-      continue;
-    }
 
     uint32_t found[kPairsPerThread];  // A pair's bucket, and its index there above that.
     SPLATD_UNROLL
-    for (uint32_t k = 0; k < kPairsPerThread; ++k) {
-      if (k * kSortThreads + threadIdx.x >= count) break;
-      const uint32_t bucket = buckets.Of(held[k], kBits);
+    for (uint32_t k = 0; k < kPairsPerThread && k * kSortThreads + threadIdx.x < count; ++k) {
+      const uint32_t bucket = buckets.Of(held[k], origin, kBits);
       found[k] = bucket | atomicAdd(&starts[bucket], 1) << kIndexAbove;
     }
     __syncthreads();
@@ -204,21 +231,24 @@ __global__ void __launch_bounds__(kSortThreads, kSortBlocksPerSm)
     if (threadIdx.x == 0) starts[kBuckets] = count;
     __syncthreads();
     SPLATD_UNROLL
-    for (uint32_t k = 0; k < kPairsPerThread; ++k) {
-      if (k * kSortThreads + threadIdx.x >= count) break;
-      bucketed[starts[found[k] % (1 << kIndexAbove)] + (found[k] >> kIndexAbove)] = held[k];
+    for (uint32_t k = 0; k < kPairsPerThread && k * kSortThreads + threadIdx.x < count; ++k) {
+      const uint32_t bucket = found[k] % (1 << kIndexAbove);
+      const uint32_t at = starts[bucket] + (found[k] >> kIndexAbove);
+      bucketed[at] = held[k];
+      bucket_of[at] = bucket;
     }
     __syncthreads();
 
     // Now neighbouring threads take neighbouring pairs, so that they read and write together.
+    const Places places(lane, set_aside);
+#pragma unroll 1
     for (uint32_t i = threadIdx.x; i < count; i += kSortThreads) {
       const Rank rank = bucketed[i];
-      const uint32_t splat = places.Of(rank), bucket = buckets.Of(rank, kBits);
+      const uint32_t splat = places.Of(rank), bucket = bucket_of[i], end = starts[bucket + 1];
       uint32_t place = starts[bucket];
-      for (uint32_t other = place, end = starts[bucket + 1]; other < end; ++other) {
-        place += bucketed[other] < rank ? 1 : 0;
-      }
-      out[place] = {segment.bin, splat};
+#pragma unroll 1
+      for (uint32_t other = place; other < end; ++other) place += bucketed[other] < rank ? 1 : 0;
+      lane.sorted_pairs()[segment.first + place] = {segment.bin, splat};
     }
     __syncthreads();
   }

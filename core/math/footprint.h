@@ -48,24 +48,29 @@ SPLATD_HD int LastPixel(float high) {
 
 // One bit for each cell of the bin at (left, top) that the ellipse reaches, row by row.
 SPLATD_HD uint32_t CellMask(const Footprint& f, int left, int top) {
-  const float edge = f.edge(), radius = std::sqrt(edge);
-  const float half_height = radius / f.c, inverse_a = 1 / f.a;
+  const float edge = f.edge(), half_height = std::sqrt(edge) / f.c;
   // The ellipse reaches furthest right at this dy, and furthest left at its negative.
   const float widest = -f.b * half_height / std::sqrt(f.b * f.b + f.c * f.c);
-  const float x = f.x - left, y = f.y - top;
+  // Across, this works in cells, from the centre of the bin's first pixel.
+  const float width = 1 / (kCellSize * f.a), lean = -f.b * width;
+  const float x = (f.x - left - 0.5f) / kCellSize, y = f.y - top;
   uint32_t mask = 0;
+  SPLATD_UNROLL
   for (int row = 0; row < kCellsDown; ++row) {
-    const float low = Max(row * kCellSize + 0.5f - y, -half_height);
-    const float high = Min((row + 1) * kCellSize - 0.5f - y, half_height);
-    const auto reach = [&](float dy, float side) {
-      dy = Clamp(dy, low, high);
-      return x + (side * std::sqrt(Max(0.0f, edge - f.c * dy * f.c * dy)) - f.b * dy) * inverse_a;
+    const float low = std::fmax(row * kCellSize + 0.5f - y, -half_height);
+    const float high = std::fmin((row + 1) * kCellSize - 0.5f - y, half_height);
+    // How many cells end before the ellipse's left side, or start before its right.
+    const auto cells = [&](float dy, float side, float from) {
+      dy = std::fmin(std::fmax(dy, low), high);
+      const float across = std::sqrt(std::fabs(edge - (f.c * dy) * (f.c * dy)));
+      const float reach = from + lean * dy + side * across;
+      return static_cast<uint32_t>(std::fmin(std::fmax(reach, 0.0f), float{kCellsAcross}));
     };
-    const int first = Max(0, FirstPixel(reach(-widest, -1)));
-    const int last = Min(kBinWidth - 1, LastPixel(reach(widest, 1)));
-    if (low <= high && first <= last) {
-      mask |= ((2u << last / kCellSize) - (1u << first / kCellSize)) << row * kCellsAcross;
-    }
+    constexpr float kToNextPixel = 0.999f / kCellSize;
+    const uint32_t first = cells(-widest, -width, x + kToNextPixel),
+                   end = cells(widest, width, x + 1);
+    const uint32_t bit = low <= high ? 1U << row * kCellsAcross : 0;
+    mask |= ((bit << end) - bit) & -(bit << first);
   }
   return mask;
 }

@@ -54,7 +54,7 @@ uint32_t DefaultLiveLanes(const Budgets& budgets) {
 
 // A PageRecord with its children and its extent, and a write that waits for each lane.
 uint64_t HostBytesPerSlot(int lanes) {
-  return 320 + lanes * (sizeof(SlotWrite) + sizeof(uint32_t));
+  return 380 + lanes * (sizeof(SlotWrite) + sizeof(uint32_t));
 }
 
 // Gives the live lanes encoders, and the streams room for their reference frames: by default a

@@ -17,10 +17,7 @@ Slot SlotOf(const PageRecord& record) {
 
 }  // namespace
 
-const PageRecord& PageTable::operator[](uint32_t slot) const {
-  static const PageRecord kFree;
-  return slot < entries_.size() ? entries_[slot].record : kFree;
-}
+const PageRecord PageTable::kFree;
 
 PageRecord& PageTable::Edit(uint32_t slot) {
   if (!std::exchange(entries_[slot].changed, true)) changed_.push_back(slot);

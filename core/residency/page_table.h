@@ -14,6 +14,30 @@ namespace splatd {
 
 inline constexpr uint32_t kNoSlot = UINT32_MAX;
 
+// Enough of a child page to tell quickly that a camera is too far off to need it. That is so of
+// most children that a walk meets, and these lie together where their records do not.
+struct ChildRange {
+  Vec3f center, half_size;  // From the parent's origin.
+  float max_error, max_radius;
+
+  static ChildRange Of(const PageBounds& child, Vec3d origin) {
+    const Vec3f center = (child.origin - origin).As<float>() + child.centers.center();
+    const Vec3f half_size = child.centers.size() / 2;
+    const float extent = MaxComponent(Abs(center) + Abs(child.centers.min) + half_size);
+    return {center, half_size, child.max_error, child.max_radius + kRounding * extent};
+  }
+
+  // True only if PageError is not above tau. `camera` is from the parent's origin.
+  bool IsTooFar(Vec3f camera, float focal_over_tau) const {
+    const Vec3f gap = Max(Abs(center - camera) - half_size, {0, 0, 0});
+    const float range = (max_radius + max_error * focal_over_tau) * (1 + 10 * kRounding);
+    return Dot(gap, gap) > range * range;
+  }
+
+ private:
+  static constexpr float kRounding = 1e-4f;  // Far more than PageBox allows for.
+};
+
 // A page is known only if its parent is resident, so the resident pages of a scene form a tree
 // that includes its root, and every cut through them is whole.
 struct PageRecord {
@@ -25,6 +49,7 @@ struct PageRecord {
   // If it is resident: where, and its children's slots.
   uint64_t offset = 0;
   std::vector<uint32_t> children;
+  std::vector<ChildRange> child_ranges;
   Arena::Id extent = Arena::kNone;
   uint8_t resident_children = 0;
   uint8_t depth = 0;
@@ -47,7 +72,9 @@ class PageTable {
   uint32_t used() const { return entries_.size() - free_.size(); }
 
   // A slot past size() reads as a free one.
-  const PageRecord& operator[](uint32_t slot) const;
+  const PageRecord& operator[](uint32_t slot) const {
+    return slot < entries_.size() ? entries_[slot].record : kFree;
+  }
   PageRecord& Edit(uint32_t slot);
 
   // References to records do not outlast it.
@@ -73,6 +100,8 @@ class PageTable {
     std::vector<SlotWrite> writes;
     std::vector<uint32_t> places;  // Of each slot in `writes`, if the write there is of that slot.
   };
+
+  static const PageRecord kFree;
 
   std::vector<Entry> entries_;
   std::priority_queue<uint32_t, std::vector<uint32_t>, std::greater<>> free_;

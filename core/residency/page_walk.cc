@@ -1,6 +1,7 @@
 #include "core/residency/page_walk.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace splatd {
@@ -24,7 +25,26 @@ void ListSubtree(const PageTable& table, const DrawParams& draw, uint32_t slot, 
   list.resident.push_back(slot);
   list.resident_bytes += record.bytes;
   list.nodes += record.ref.shape.nodes();
-  for (const uint32_t child : record.children) ListSubtree(table, draw, child, most, list);
+
+  const Viewpoint& from = draw.viewpoint;
+  const Vec3f camera = (from.position - record.ref.bounds.origin).As<float>();
+  const float focal_over_tau =
+      from.shape == Viewpoint::Shape::kBox ? kInfinity : from.focal / draw.tau;
+  uint32_t near = 0;
+  static_assert(kMaxPageChildren <= 32);
+  for (size_t i = 0; i < record.children.size(); ++i) {
+    near |= uint32_t{!record.child_ranges[i].IsTooFar(camera, focal_over_tau)} << i;
+  }
+  // Their records are anywhere in the table, so all are sent for before the first is needed.
+  for (uint32_t rest = near; rest != 0; rest &= rest - 1) {
+    const PageRecord& child = table[record.children[std::countr_zero(rest)]];
+    __builtin_prefetch(&child.ref);
+    __builtin_prefetch(&child.ref.shape);
+    __builtin_prefetch(&child.child_ranges);
+  }
+  for (; near != 0; near &= near - 1) {
+    ListSubtree(table, draw, record.children[std::countr_zero(near)], most, list);
+  }
 }
 
 }  // namespace

@@ -188,15 +188,18 @@ uint32_t Residency::AddPage(uint32_t scene, uint32_t page, const PageRef& ref, u
 void Residency::Place(uint32_t slot, PageBytes bytes, Arena::Id hole) {
   const uint32_t scene_id = table_[slot].scene;
   std::vector<uint32_t> children;
+  std::vector<ChildRange> ranges;
   uint32_t page = table_[slot].page + 1;
   for (const PageRef& child : ChildPages(*bytes)) {
     children.push_back(AddPage(scene_id, page, child, slot));
+    ranges.push_back(ChildRange::Of(child.bounds, table_[slot].ref.bounds.origin));
     page += child.pages;
   }
 
   Occupy(slot, hole);
   PageRecord& record = table_.Edit(slot);
   record.children = std::move(children);
+  record.child_ranges = std::move(ranges);
   record.resident = true;
   record.failed = false;
   if (record.parent != kNoSlot) ++table_.Edit(record.parent).resident_children;
@@ -222,6 +225,7 @@ void Residency::Occupy(uint32_t slot, Arena::Id hole) {
 void Residency::Unload(uint32_t slot) {
   if (!table_[slot].resident) return;
   PageRecord& record = table_.Edit(slot);
+  record.child_ranges = std::vector<ChildRange>();
   for (const uint32_t child : std::exchange(record.children, {})) {
     Unload(child);
     table_.Remove(child);

@@ -63,11 +63,11 @@ class SortPass : public TwinPasses {
     std::vector<SortedPair> actual;
     uint32_t next_bin = 0;
     for (task.blend.emplace(); std::cmp_less(next_bin, task.atlas.bins()); ++task.blend->round) {
-      const cuda::Round round = Run(task, [&] {
-                                  Bin(queue_, lane, task.blend->round == 0);
-                                  Sort(queue_, lane);
-                                  FindHits(queue_, lane);
-                                }).round;
+      const auto [totals, round, counts] = Run(task, [&] {
+        Bin(queue_, lane, task.blend->round == 0);
+        Sort(queue_, lane);
+        FindHits(queue_, lane);
+      });
       if (round.first_bin != next_bin || round.end_bin <= next_bin) {
         ADD_FAILURE() << "round " << task.blend->round << " does not go on from the last";
         break;
@@ -75,6 +75,7 @@ class SortPass : public TwinPasses {
       next_bin = round.end_bin;
       const std::vector<SortedPair> pairs = CopyFromDevice(lane.sorted_pairs(), round.pairs);
       EXPECT_TRUE(pairs.size() <= lane.size.pairs || pairs.front().bin == pairs.back().bin);
+      EXPECT_EQ(counts.bins_due, round.end_bin - round.first_bin);
       ExpectSchedule(round, pairs);
       ExpectHits(pairs);
       actual.insert(actual.end(), pairs.begin(), pairs.end());
@@ -87,10 +88,9 @@ class SortPass : public TwinPasses {
 
  private:
   void ExpectSchedule(const cuda::Round& round, const std::vector<SortedPair>& pairs) {
-    ASSERT_EQ(round.bins_due, round.end_bin - round.first_bin);
-    std::vector<int> seen(round.bins_due);
+    std::vector<int> seen(round.end_bin - round.first_bin);
     double shortest = kInfinity;
-    for (const cuda::BinSpan& span : CopyFromDevice(gpu_.memory.schedule, round.bins_due)) {
+    for (const cuda::BinSpan& span : CopyFromDevice(gpu_.memory.schedule, seen.size())) {
       const auto own = std::ranges::equal_range(pairs, span.bin, {}, &SortedPair::bin);
       ASSERT_EQ(seen.at(span.bin - round.first_bin)++, 0);
       ASSERT_EQ(span.first, own.begin() - pairs.begin());
@@ -145,11 +145,11 @@ TEST_F(SortPass, SplitsDeepBinsHoweverTheirDepthsCrowd) {
   ExpectSamePairs();
 }
 
-// The samples of a segment are evenly spaced, and here none of them is near most of its ranks.
-TEST_F(SortPass, SortsWhatItsSamplesMisjudge) {
+// One bin has them all, in one slice.
+TEST_F(SortPass, SplitsAgainWhatIsStillTooLong) {
   UseLane({0, 0, 64 * kBinWidth, 65 * kBinHeight}, 1200000, 1200000);
   std::vector<Projected> splats(1200000, {.footprint = {.a = 1, .c = 1}});
-  for (Projected& splat : splats) splat.depth_key = Below(kKeys);
+  for (Projected& splat : splats) splat.depth_key = Below(2) == 0 ? Below(kKeys) : Below(3) << 28;
   SetList(splats);
   ExpectSamePairs();
 }
