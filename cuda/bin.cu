@@ -12,7 +12,7 @@
 namespace splatd::cuda {
 namespace {
 
-constexpr uint32_t kTileThreads = 512, kSplatsPerThread = 4, kTileBlocksPerSm = 3;
+constexpr uint32_t kTileThreads = 512, kSplatsPerThread = 4, kTileBlocksPerSm = 2;
 constexpr uint32_t kTile = kTileThreads * kSplatsPerThread;
 // Large splats come together in the list, so a tile is made of stretches from all over it.
 constexpr uint32_t kStretch = 128;

@@ -1,5 +1,6 @@
 #include "cuda/cuda_device.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,6 +13,14 @@
 
 namespace splatd::cuda {
 namespace {
+
+// The driver takes memory for each kernel that has run, and for each lane's stream and graphs.
+// Every plan allows it some; those with room for encoders and more lanes need this much more.
+Bytes NeedsWithDriver(const MemoryPlan& plan) {
+  Bytes bytes = Scratch::Needs(plan);
+  bytes.device += std::min(6 * kMiB, bytes.device / 8) + 2 * kMiB * plan.spare_lanes;
+  return bytes;
+}
 
 // The current device belongs to a thread. Open sets it for the render thread, which is its caller.
 class CudaDevice final : public Device {
@@ -134,7 +143,7 @@ absl::StatusOr<std::unique_ptr<Device>> MakeCudaDevice(int device) {
 }
 
 const MemoryNeeds& CudaNeeds() {
-  static const MemoryNeeds kNeeds = {cuda::Scratch::Needs, cuda::kNvJpegNeeds};
+  static const MemoryNeeds kNeeds = {cuda::NeedsWithDriver, cuda::kNvJpegNeeds};
   return kNeeds;
 }
 

@@ -89,7 +89,7 @@ struct Splitter {
     const Rank* const from = (segment.in_spare ? lane.spare : lane.pairs) + segment.first;
     Rank* const to = (segment.in_spare ? lane.pairs : lane.spare) + segment.first;
     // Buckets of a few hundred let a warp's pairs leave together.
-    const uint32_t bits = Min<uint32_t>(kMostBits, 32 - __clz(count >> 14));
+    const uint32_t bits = Min<uint32_t>(kMostBits, 32 - __clz(count >> 15));
     cursors[threadIdx.x] = 0;
     const Rank origin = buckets.Choose(from, count, bits);
     const auto for_each_pair = [&](auto visit) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <map>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -18,6 +19,10 @@ using Progress = ExactRender::Progress;
 // Few of the nodes in a view's pages are in its cut, so a frame takes views until it is likely to
 // be this full, going by the frame before. One that overflows is drawn again with fewer.
 constexpr double kLikelyFill = 0.6;
+// Views that go to shared memory need not be drawn in order. One that lacks pages is put off, so
+// that frames stay full and the pages of many views are loaded at once. Each time gets it a level
+// deeper.
+constexpr int kMostPutOff = 3;
 
 // The slab behind one that was drawn. Each costs a pass over the pages, so it is made thick enough
 // to fill most of the list, if splats lie as densely in it as in the last. Past `farthest` nothing
@@ -82,7 +87,14 @@ class Exact final : public ExactRender {
   }
 
   bool task_done() const override { return !running_ || lease_->done(); }
-  std::vector<ExactPicture> TakePictures() override { return std::exchange(finished_, {}); }
+  std::vector<ExactPicture> TakePictures() override {
+    std::vector<ExactPicture> pictures;
+    while (auto next = finished_.extract(taken_)) {
+      pictures.push_back(std::move(next.mapped()));
+      ++taken_;
+    }
+    return pictures;
+  }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -112,43 +124,23 @@ class Exact final : public ExactRender {
 
   // Draws as many regions as fit in one task, if the first one's pages are resident.
   absl::StatusOr<Progress> StartFrame() {
+    if (regions_.first().put_off > gathered_) {
+      ASSIGN_OR_RETURN(const std::optional<ExactDemand::State> state, demand_.GatherSentFor());
+      if (state) return ProgressOf(*state);
+      ++gathered_;
+    }
     lease_ = lanes_.TakeAny();
     if (lease_ == nullptr) return Progress::kWaiting;
-    const LaneSize& lane = lease_->size();
-    // A larger lane is not filled, or the task would keep live frames waiting for longer.
-    const uint32_t most_splats = std::min(lane.splats, lanes_.plan().exact.splats);
-    if (!regions_.FitFirst(lane.exact_pixels)) {
+    if (!regions_.FitFirst(lease_->size().exact_pixels)) {
       regions_.first().streams = true;  // The exact lane may be larger.
       lease_.reset();
       return Progress::kWorking;
     }
-
-    AtlasPacker packer(lane.exact_pixels);
-    items_.clear();
-    draws_.Clear();
-    nodes_ = 0;
-    for (const Region& region : regions_) {
-      const bool first = draws_.views().empty();
-      if (region.streams || draws_.views().size() == lane.views) break;
-      ASSIGN_OR_RETURN(DrawParams draw, DrawOf(region));
-      if (!first && !MayShareFrame(draws_.views().front(), draw)) break;
-      AtlasPacker grown = packer;
-      if (!grown.Add(draw)) break;
-      const size_t items_before = items_.size();
-      RETURN_IF_ERROR(AddView(region, draw));
-      ListLastView();
-      if (first && !pages_.complete()) return Gather();
-      // The first region is tried whatever it may hold.
-      const uint64_t nodes = nodes_ + pages_.nodes * draw.copies();
-      if (!first && (!pages_.complete() || nodes * splats_per_node_ > most_splats)) {
-        draws_.RemoveLastView();
-        items_.resize(items_before);
-        break;
-      }
-      nodes_ = nodes;
-      packer = grown;
+    ASSIGN_OR_RETURN(const bool first_lacks_pages, FillFrame());
+    if (draws_.views().empty()) {
+      lease_.reset();
+      return first_lacks_pages ? Gather() : Progress::kWorking;
     }
-    atlas_ = packer.atlas();
     step_ = {};
     task_ = TaskOf(Listing::kGiven, draws_.objects(), items_, step_);
     if (draws_.views().size() == 1) {
@@ -159,6 +151,45 @@ class Exact final : public ExactRender {
     RETURN_IF_ERROR(StartTask());
     demand_.Release();
     return Progress::kDrawing;
+  }
+
+  // Fills `draws_`, `items_` and `atlas_` with the first regions. Returns true, with none there, if
+  // the very first must gather `pages_` or be cut smaller.
+  absl::StatusOr<bool> FillFrame() {
+    const LaneSize& lane = lease_->size();
+    // A larger lane is not filled, or the task would keep live frames waiting for longer.
+    const uint32_t most_splats = std::min(lane.splats, lanes_.plan().exact.splats);
+    AtlasPacker packer(lane.exact_pixels);
+    items_.clear();
+    draws_.Clear();
+    nodes_ = 0;
+    for (size_t next = 0; next < std::min<size_t>(regions_.size(), lane.views);) {
+      const Region& region = regions_[next];
+      if (region.streams || region.put_off > gathered_) break;
+      ASSIGN_OR_RETURN(DrawParams draw, DrawOf(region));
+      if (next > 0 && !MayShareFrame(draws_.views().front(), draw)) break;
+      AtlasPacker grown = packer;
+      if (!grown.Add(draw)) break;
+      const size_t items_before = items_.size();
+      RETURN_IF_ERROR(AddView(region, draw));
+      ListLastView();
+      // The first region is tried whatever it may hold.
+      const uint64_t nodes = nodes_ + pages_.nodes * draw.copies();
+      if (pages_.complete() && (next == 0 || nodes * splats_per_node_ <= most_splats)) {
+        nodes_ = nodes;
+        packer = grown;
+        atlas_ = packer.atlas();
+        ++next;
+        continue;
+      }
+      draws_.RemoveLastView();
+      items_.resize(items_before);
+      const bool may_wait = delivered() && region.whole && region.put_off < kMostPutOff &&
+                            !pages_.cut_short && !pages_.missing.empty();
+      if (!may_wait || !demand_.SendFor(pages_.missing)) return next == 0;
+      regions_.PutOff(next);
+    }
+    return false;
   }
 
   // Makes `pages_` those of the last view in `draws_`, and adds its items if they are complete.
@@ -178,7 +209,6 @@ class Exact final : public ExactRender {
   }
 
   absl::StatusOr<Progress> Gather() {
-    lease_.reset();
     if (pages_.cut_short) {
       ShrinkFirstRegion();
       return Progress::kWorking;
@@ -297,6 +327,8 @@ class Exact final : public ExactRender {
     return absl::OkStatus();
   }
 
+  bool delivered() const { return views_.front().into.has_value(); }
+
   // Of the view's own scene.
   absl::StatusOr<DrawParams> DrawOf(const Region& region, const Slab& slab = {}) const {
     ASSIGN_OR_RETURN(const ArenaScene scene, pager_.FindScene(scene_));
@@ -315,14 +347,14 @@ class Exact final : public ExactRender {
 
   Task TaskOf(Listing listing, std::span<const DrawParams> objects, std::span<const Item> items,
               std::optional<BlendStep> blend) {
-    const bool finishes = blend && blend->last_slab, delivered = views_.front().into.has_value();
+    const bool finishes = blend && blend->last_slab;
     deliveries_.clear();
-    if (finishes && delivered) {
+    if (finishes && delivered()) {
       std::for_each_n(regions_.begin(), draws_.views().size(), [&](const Region& region) {
         deliveries_.push_back({*views_[region.view].into, views_[region.view].rect});
       });
     }
-    const bool reads = finishes && !delivered;
+    const bool reads = finishes && !delivered();
     return {.draws = draws_.views(),
             .objects = objects,
             .atlas = atlas_,
@@ -369,7 +401,7 @@ class Exact final : public ExactRender {
       picture_.draw_ms += ms * share;
       picture_.passes += passes;
       if (regions_.empty() || regions_.first().view != view) {
-        finished_.push_back(std::exchange(picture_, {}));
+        finished_[view] = std::exchange(picture_, {});
       }
     }
   }
@@ -398,8 +430,10 @@ class Exact final : public ExactRender {
   ExactDemand demand_;
 
   RegionQueue regions_;
-  ExactPicture picture_;  // Of the first one's view, as far as it is done.
-  std::vector<ExactPicture> finished_;
+  ExactPicture picture_;                     // Of the first one's view, as far as it is done.
+  std::map<size_t, ExactPicture> finished_;  // By view.
+  size_t taken_ = 0;
+  int gathered_ = 0;            // Views that were put off this often have had their pages loaded.
   double splats_per_node_ = 1;  // What frames are filled by. At 1 they are sure to fit.
   bool overflowed_ = false;     // It then stays there.
 

@@ -15,6 +15,7 @@ constexpr int kFramesPerSmallTransfer = 3;
 // An exact view's remote pages are fetched after those for want of which a live view is off by more
 // pixels than this, and before the rest.
 constexpr float kExactPageError = 2;
+constexpr size_t kMostSentFor = 512;
 
 ResidencyLimits LimitsOf(const MemoryPlan& plan) {
   return {plan.arena_bytes, plan.slots, plan.upload_bytes, plan.move_bytes};
@@ -280,6 +281,40 @@ absl::StatusOr<ExactDemand::State> ExactDemand::Gather(PageList list) {
   // It may push out the pages of live views only for a few of its own.
   const bool few = loaded_bytes_ + list.missing_bytes <= arena / 8;
   return Load(list.missing, std::move(list.resident), few);
+}
+
+bool ExactDemand::SendFor(std::span<const uint32_t> missing) {
+  if (sent_for_.size() >= kMostSentFor) return false;
+  Residency& residency = pager_.residency_;
+  const auto hold = residency.HoldCache();
+  for (const uint32_t slot : missing) {
+    residency.Prefetch(slot, NeededWorth(kExactPageError));
+    sent_for_.push_back({slot, residency.table()[slot].scene, residency.table()[slot].page});
+  }
+  return true;
+}
+
+absl::StatusOr<std::optional<ExactDemand::State>> ExactDemand::GatherSentFor() {
+  const PageTable& table = pager_.residency_.table();
+  std::erase_if(sent_for_, [&](const SentFor& sent) {
+    const PageRecord& record = table[sent.slot];
+    return !record.known || record.resident || record.scene != sent.scene ||
+           record.page != sent.page;
+  });
+  PageList list;
+  for (const SentFor& sent : sent_for_) {
+    list.missing.push_back(sent.slot);
+    list.resident.push_back(table[sent.slot].parent);
+  }
+  // Pages that push each other out would come and go for ever, so each gets one chance.
+  if (!list.missing.empty()) {
+    ASSIGN_OR_RETURN(const State state, Gather(std::move(list)));
+    std::erase_if(sent_for_, [&](const SentFor& sent) { return table[sent.slot].resident; });
+    if (state != State::kTooMany && !sent_for_.empty()) return state;
+  }
+  sent_for_.clear();
+  Release();
+  return std::nullopt;
 }
 
 PageStream::Window ExactDemand::NextWindow(PageStream& stream, size_t most) const {

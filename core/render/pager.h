@@ -141,6 +141,12 @@ class ExactDemand {
   // Pins the list's resident pages, and loads some of the others.
   absl::StatusOr<State> Gather(PageList list);
 
+  // For views that are put off until later: starts reading these pages, unless too many have been
+  // sent for already, and says whether it did.
+  bool SendFor(std::span<const uint32_t> missing);
+  // Loads some of those. Returns nothing once all are loaded, or else cannot be.
+  absl::StatusOr<std::optional<State>> GatherSentFor();
+
   // Only the holder of the exact lane streams. It projects the window's ready pages, and then calls
   // Advance to send for the next.
   PageStream::Window NextWindow(PageStream& stream, size_t most) const;
@@ -158,7 +164,13 @@ class ExactDemand {
                              bool may_displace);
   void Pin(std::vector<uint32_t> slots);
 
+  // A page that is not pinned may have lost its slot since.
+  struct SentFor {
+    uint32_t slot, scene, page;
+  };
+
   Pager& pager_;
+  std::vector<SentFor> sent_for_;
   const uint64_t since_;  // Reads that had failed before it began are made again.
   uint64_t pinned_bytes_ = 0;
   uint64_t loaded_bytes_ = 0;  // Since Release.

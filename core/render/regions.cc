@@ -32,6 +32,13 @@ RegionQueue::RegionQueue(std::span<const ExactView> views) {
   }
 }
 
+void RegionQueue::PutOff(size_t index) {
+  Region region = regions_[index];
+  ++region.put_off;
+  regions_.erase(regions_.begin() + index);
+  regions_.push_back(region);
+}
+
 bool RegionQueue::HalveFirst() {
   Region half = first();
   Rect& rest = first().rect;
@@ -47,6 +54,7 @@ bool RegionQueue::HalveFirst() {
     rest.y += half.rect.height;
     rest.height -= half.rect.height;
   }
+  half.whole = first().whole = false;
   regions_.push_front(half);
   return true;
 }

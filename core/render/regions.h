@@ -21,6 +21,8 @@ struct Region {
   int samples;
   Rect rect;  // In samples.
   bool streams = false;
+  bool whole = true;  // It is all of its view.
+  int put_off = 0;    // How often it has gone to the back, to wait for pages.
 };
 
 // In order. Each view starts as one region.
@@ -29,10 +31,12 @@ class RegionQueue {
   explicit RegionQueue(std::span<const ExactView> views);
 
   bool empty() const { return regions_.empty(); }
+  size_t size() const { return regions_.size(); }
   auto begin() { return regions_.begin(); }
-  auto end() { return regions_.end(); }
   Region& first() { return regions_.front(); }
+  Region& operator[](size_t index) { return regions_[index]; }
   void PopFirst() { regions_.pop_front(); }
+  void PutOff(size_t index);
 
   // Returns false, and does nothing, if the first region is one unit.
   bool HalveFirst();

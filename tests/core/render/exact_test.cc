@@ -224,7 +224,7 @@ TEST_P(ExactTest, ATinyBudgetChangesNoPixel) {
 }
 
 TEST_P(ExactTest, SplatsAtOneDepthKeepTheirOrderInAnyBudget) {
-  SplatCloud cloud = RandomCloud({.splats = 50000});
+  SplatCloud cloud = RandomCloud({.splats = 60000});
   for (Splat& splat : cloud.splats) {
     splat.position.z = 0;
     splat.gaussian.opacity *= 0.1f;

@@ -23,7 +23,7 @@ constexpr Budgets kSharing = {.device_bytes = 256 * kMiB,
 class SharedTest : public RendererTest {
  protected:
   // Of odd sizes, whole and cropped, with samples and through lenses, and with an object in each.
-  std::vector<ExactView> Views() const {
+  static std::vector<ExactView> Views() {
     std::vector<ExactView> views;
     for (int i = 0; i < 24; ++i) {
       const int width = 61 + 7 * i, height = 90 - 3 * i;
@@ -31,19 +31,21 @@ class SharedTest : public RendererTest {
       if (i % 6 == 4) view.camera = PlacedAt(EveryLens(width, height).at("fisheye"), view.camera);
       view.tau = i % 2;
       view.samples = i % 8 == 5 ? 3 : 1;
-      view.objects = {{.id = 100U + i, .placement = {{0, -0.3, 0}, {}, 0.3}, .scene_id = scene_}};
+      view.objects = {{.id = 100U + i, .placement = {{0, -0.3, 0}, {}, 0.3}, .scene_id = 1}};
       views.push_back({view, i % 3 == 0 ? Rect{5, 3, width - 9, 11} : Rect{0, 0, width, height}});
     }
     return views;
   }
 
-  void ExpectSameAsReadBack() {
+  void ExpectSameAsReadBack(const TestScene& scene, const Budgets& budgets) {
     std::vector<ExactView> views = Views();
     const auto draw = [&] {
       return driver_->Finish(
           *renderer().StartExact(scene_, views, DepthMode::kMedian, true).value());
     };
+    ASSERT_OK(Start(scene.file));
     ASSERT_OK_AND_ASSIGN(const std::vector<ExactPicture> expected, draw());
+    ASSERT_OK(Start(scene.file, budgets));  // With no page resident, so that views are put off.
     ASSERT_OK_AND_ASSIGN(const auto memory, renderer().Share(MemoryPlace::kHost, 4 * kMiB));
     // Colours and alphas follow each other without a gap, as in a tensor.
     Carver carver(memory->address());
@@ -90,18 +92,14 @@ class SharedTest : public RendererTest {
 };
 INSTANTIATE_FOR_BACKENDS(SharedTest);
 
-TEST_P(SharedTest, PicturesAreThoseThatAreReadBack) {
-  ASSERT_OK(Start(Cube().file, kSharing));
-  ExpectSameAsReadBack();
-}
+TEST_P(SharedTest, PicturesAreThoseThatAreReadBack) { ExpectSameAsReadBack(Ground(), kSharing); }
 
 TEST_P(SharedTest, SoAreThoseThatAreCutUpAndStreamed) {
-  ASSERT_OK(Start(Ground().file, Least({.splats_per_frame = 30000,
+  ExpectSameAsReadBack(Ground(), Least({.splats_per_frame = 30000,
                                         .pairs_per_round = 20000,
                                         .live_pixels = 4096,
                                         .live_lanes = 2,
-                                        .shared_host_bytes = 4 * kMiB})));
-  ExpectSameAsReadBack();
+                                        .shared_host_bytes = 4 * kMiB}));
 }
 
 TEST_P(SharedTest, ItStaysWithinItsPartOfTheBudgets) {
