@@ -24,7 +24,7 @@ std::string Digest(const std::string& text) {
 // Changes with anything that a build depends on, without reading a splat.
 absl::StatusOr<std::string> Stamp(const std::vector<fs::path>& files, Precision precision) {
   // Raised when a source comes to give another scene, within one version.
-  constexpr int kImportRevision = 2;
+  constexpr int kImportRevision = 3;
   std::string state =
       absl::StrCat(SPLATD_VERSION, " ", kImportRevision, " ", static_cast<int>(precision));
   for (const fs::path& file : files) {

@@ -9,7 +9,7 @@ namespace {
 
 // Only this share of the nodes, those with the cheapest partners, may merge in a round. The rest
 // wait until their like comes within reach, here or across the bucket's border.
-constexpr float kEligibleShare = 0.8f;
+constexpr float kEligibleShare = 0.65f;
 // The curve is laid afresh, and elsewhere, whenever the nodes have dwindled to this share.
 constexpr float kResortShare = 0.5f;
 // A round in which fewer nodes than this share find a mutual partner settles for one-sided choices.

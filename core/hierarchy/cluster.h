@@ -28,7 +28,7 @@ class Clusterer {
  public:
   // Merges the nodes in forest.moments and forest.errors, under an error bound that rises each
   // round, until at most `roots` are left. Any input takes a logarithmic number of rounds.
-  // `on_sorted` may change the nodes' sizes and errors, once forest.roots lists them along a curve.
+  // `on_sorted` may change the nodes and errors, once forest.roots lists them along a curve.
   void Cluster(Forest& forest, size_t roots, const std::function<void()>& on_sorted = nullptr);
 
  private:

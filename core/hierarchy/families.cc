@@ -2,20 +2,26 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "core/hierarchy/specks.h"
+#include "core/hierarchy/visibility.h"
 
 namespace splatd {
 namespace {
 
 // A merge whose error is within this factor of its parent's is dissolved, and its children become
 // the parent's. It would be drawn over too short a range of distances to earn its bytes.
-constexpr float kDissolveRatio = 1.7f;
+constexpr float kDissolveRatio = 1.86f;
 
 // Families keep their positions in fp32 if that moves no node by more than the first share of its
 // own size, or else the second of a typical one's: captures are full of dust too small to show.
 constexpr double kMostRoundingOfOwn = 0x1p-9, kMostRoundingOfTypical = 0x1p-14;
+
+// Contrast and cost see only base colours. Where colour changes with the view, neighbours
+// differ by more than those show, so this many times its variance counts as contrast.
+constexpr float kShineContrast = 1.7f;
 
 constexpr size_t kLineBytes = 8 << 10;
 
@@ -34,6 +40,23 @@ Moments FamilyWriter::InputMoments(const Splat& splat) const {
   // Without SH, a colour below black is black from every side.
   if (format_.sh_values() == 0) moments.color = Max(moments.color, {0, 0, 0});
   return moments;
+}
+
+// The variance of an input's colour over all directions, as a mean over RGB and at most 1.
+float FamilyWriter::ShineOf(uint32_t node) const {
+  ShArray sh;
+  format_.GetSh(Input(node), sh.data());
+  const float squares =
+      std::inner_product(sh.begin(), sh.begin() + format_.sh_values(), sh.begin(), 0.0f);
+  return Min(1.0f, squares * (kShC0 * kShC0 / 3));
+}
+
+void FamilyWriter::MeasureInputs() {
+  MeasureVisibility(forest_.moments);
+  if (format_.sh_values() == 0) return;
+  for (uint32_t node = 0; node < forest_.inputs(); ++node) {
+    forest_.moments[node].contrast += kShineContrast * ShineOf(node);
+  }
 }
 
 void FamilyWriter::WidenSpecks() {
@@ -103,9 +126,9 @@ Branch FamilyWriter::WriteNode(uint32_t node, const RecordFormat& format, std::b
   std::array<uint32_t, kMaxChildren> buffer;
   const std::span children(buffer.data(), CollectChildren(node, buffer));
   const auto leaves = std::ranges::partition(children, [&](uint32_t i) { return !IsLeaf(i); });
-  const auto weight = [&](uint32_t i) { return forest_.moments[i].weight; };
+  const Moments& moments = forest_.moments[node];
 
-  Branch branch = {.error = forest_.errors[node], .weight = weight(node)};
+  Branch branch = {.error = forest_.errors[node], .weight = moments.weight};
   branch.block = block_;
   branch.offset = families_.size();
   branch.descendants = children.size();
@@ -121,10 +144,10 @@ Branch FamilyWriter::WriteNode(uint32_t node, const RecordFormat& format, std::b
     if (beneath.children() > 0) merged_.Put(beneath, next);
     next += beneath.children() > 0 ? merged_.node_bytes() : merged_.leaf_bytes();
     branch.descendants += beneath.descendants;
-    const float share = weight(child) / branch.weight;
+    const float share = forest_.moments[child].shown / moments.shown;
     for (int i = 0; i < format_.sh_values(); ++i) sh[i] += share * child_sh[i];
   }
-  format.Put(SplatOf(forest_.moments[node]), sh.data(), record);
+  format.Put(SplatOf(moments), sh.data(), record);
   return branch;
 }
 
@@ -155,7 +178,10 @@ absl::StatusOr<std::span<const std::byte>> FamilyWriter::Reduce(RecordArray buck
     if (branch.children() > 0) moments.weight = branch.weight;
     forest_.errors.push_back(branch.error);
   }
-  clusterer_.Cluster(forest_, survivors, [this] { WidenSpecks(); });
+  clusterer_.Cluster(forest_, survivors, [this] {
+    WidenSpecks();
+    MeasureInputs();
+  });
 
   // WriteNode keeps pointers into it, so it must not move as it grows.
   families_.clear();

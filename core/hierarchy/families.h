@@ -40,6 +40,8 @@ class FamilyWriter {
   Branch InputBranch(uint32_t node) const;
   bool IsLeaf(uint32_t node) const;
   Moments InputMoments(const Splat& splat) const;
+  float ShineOf(uint32_t node) const;
+  void MeasureInputs();
   void WidenSpecks();
   size_t CollectChildren(uint32_t node, std::span<uint32_t, kMaxChildren> children) const;
   std::optional<Vec3d> ChooseOrigin() const;

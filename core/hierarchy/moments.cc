@@ -14,9 +14,25 @@ constexpr double kMinOpacity = 1e-4;
 // Moments in fp32 say nothing of an axis whose variance is below this share of the largest.
 constexpr double kMinVarianceRatio = 1e-7;
 
+// Splats that lean different ways have moments fatter than any of them, which blurs edges and
+// covers the next layer. So these are taken off the log-scales, from the thinnest axis on.
+constexpr Vec3f kThinning = {0.17f, 0.05f, 0};
+// A pair is shaped much like a Gaussian, but a crowd fills its patch evenly. To cover as much, its
+// node needs a little more log-scale and opacity.
+constexpr float kCrowdWidening = 0.05f, kCrowdOpacityGain = 0.2f;
+
 // In proportion to the mean area of the splat's outline over all directions of view.
 double AreaOf(Vec3d variance) {
   return std::sqrt(variance.x * variance.y + variance.x * variance.z + variance.y * variance.z);
+}
+
+// From 0 to 1: how far a node is both opaque and in plain view.
+float Solidity(const Moments& moments) {
+  constexpr float kSeeThrough = 1.5f, kOpaque = 3;
+  // Even in a wall one splat thick, the splats overlap and hide most of each other.
+  constexpr float kPlainView = 0.18f;
+  return Clamp((OpacityOf(moments) - kSeeThrough) / (kOpaque - kSeeThrough), 0.0f, 1.0f) *
+         Min(1.0f, moments.shown / moments.weight / kPlainView);
 }
 
 }  // namespace
@@ -25,23 +41,38 @@ Moments MomentsOf(const Splat& splat) {
   const Gaussian& gaussian = splat.gaussian;
   const Vec3f s = gaussian.log_scale * 2;
   const double area = AreaOf({std::exp(s.x), std::exp(s.y), std::exp(s.z)});
-  return {splat.position, CovarianceOf(gaussian), gaussian.color,
-          static_cast<float>(Max<double>(gaussian.opacity, kMinOpacity) * area)};
+  const auto weight = static_cast<float>(Max<double>(gaussian.opacity, kMinOpacity) * area);
+  return {splat.position, CovarianceOf(gaussian), gaussian.color, weight, weight, 0};
+}
+
+float OpacityOf(const Moments& moments) {
+  const Vec3d on = moments.covariance.diagonal.As<double>();
+  const Vec3d off = moments.covariance.off_diagonal.As<double>();
+  const double squared_area = on.x * on.y + on.x * on.z + on.y * on.z - Dot(off, off);
+  return Min<double>(kMaxOpacity, moments.weight / std::sqrt(Max(0.0, squared_area)));
 }
 
 Moments Merge(const Moments& a, const Moments& b) {
-  const float weight = a.weight + b.weight;
+  const float weight = a.weight + b.weight, shown = a.shown + b.shown;
   const float share_a = a.weight / weight, share_b = b.weight / weight;
-  const auto mix = [&](Vec3f of_a, Vec3f of_b) { return of_a * share_a + of_b * share_b; };
+  const float shown_a = a.shown / shown, shown_b = b.shown / shown;
   const Vec3d apart = b.mean - a.mean;
-  const Vec3f d = apart.As<float>(), e = d * (share_a * share_b * kSpreadGain);
-  return {
+  const Vec3f d = apart.As<float>(), e = d * (share_a * share_b);
+  const Covariance spread = {{d.x * e.x, d.y * e.y, d.z * e.z}, {d.x * e.y, d.x * e.z, d.y * e.z}};
+  Moments merged = {
       a.mean + apart * share_b,
-      {mix(a.covariance.diagonal, b.covariance.diagonal) + Vec3f{d.x * e.x, d.y * e.y, d.z * e.z},
-       mix(a.covariance.off_diagonal, b.covariance.off_diagonal) +
-           Vec3f{d.x * e.y, d.x * e.z, d.y * e.z}},
-      mix(a.color, b.color),
-      weight};
+      {a.covariance.diagonal * share_a + b.covariance.diagonal * share_b + spread.diagonal,
+       a.covariance.off_diagonal * share_a + b.covariance.off_diagonal * share_b +
+           spread.off_diagonal},
+      a.color * shown_a + b.color * shown_b,
+      weight,
+      shown,
+      a.contrast * shown_a + b.contrast * shown_b};
+
+  const float extra = Lerp(kSpreadGain, kSolidSpreadGain, Solidity(merged)) - 1;
+  merged.covariance.diagonal += spread.diagonal * extra;
+  merged.covariance.off_diagonal += spread.off_diagonal * extra;
+  return merged;
 }
 
 Splat SplatOf(const Moments& moments) {
@@ -68,6 +99,16 @@ Splat SplatOf(const Moments& moments) {
   }
   const float opacity = Min<double>(kMaxOpacity, moments.weight / AreaOf(variance));
   return {moments.mean, {log_scale, {q.w(), q.x(), q.y(), q.z()}, opacity, moments.color}};
+}
+
+Gaussian AsDrawn(Gaussian merged, uint64_t descendants) {
+  const float crowd = 1 - std::sqrt(2.0f / descendants);  // From 0 for a pair, towards 1.
+  for (int axis = 0; axis < 3; ++axis) {
+    const float log_scale = merged.log_scale[axis] - kThinning[axis] + kCrowdWidening * crowd;
+    merged.log_scale[axis] = Clamp(log_scale, -kMaxLogScale, kMaxLogScale);
+  }
+  merged.opacity = Min(kMaxOpacity, merged.opacity * (1 + kCrowdOpacityGain * crowd));
+  return merged;
 }
 
 }  // namespace splatd

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/hierarchy/entry_sets.h"
+#include "core/hierarchy/moments.h"
 #include "core/store/compact_page.h"
 
 namespace splatd {
@@ -28,6 +29,12 @@ Unopened AsUnopened(const DraftNode& node, uint32_t row) {
       node.position,           kReachInSizes * std::exp(MaxComponent(node.row.gaussian.log_scale)),
       node.branch.descendants, node.branch.error,
       node.branch.children(),  row};
+}
+
+DraftNode NodeOf(const Splat& splat, const Branch& branch, uint16_t parent) {
+  const Gaussian gaussian =
+      branch.children() > 0 ? AsDrawn(splat.gaussian, branch.descendants) : splat.gaussian;
+  return {{.gaussian = gaussian, .parent = parent}, splat.position, branch};
 }
 
 class Drafter {
@@ -95,13 +102,10 @@ class Drafter {
     ASSIGN_OR_RETURN(const std::byte* record, reader_.Read(branch));
     for (uint32_t i = 0; i < branch.children(); ++i) {
       const bool inner = i < branch.inner;
-      const Splat splat = format.GetSplat(record);
       ShArray sh;
       format.GetSh(record, sh.data());
-      Add({{.gaussian = splat.gaussian, .parent = static_cast<uint16_t>(row)},
-           splat.position,
-           inner ? format.GetBranch(record) : Branch{}},
-          sh.data());
+      const Branch beneath = inner ? format.GetBranch(record) : Branch{};
+      Add(NodeOf(format.GetSplat(record), beneath, row), sh.data());
       record += inner ? format.node_bytes() : format.leaf_bytes();
     }
     return absl::OkStatus();
@@ -173,8 +177,7 @@ class Drafter {
 }  // namespace
 
 PageSeed RootSeed(const RecordFormat& format, const std::byte* record) {
-  const Splat splat = format.GetSplat(record);
-  const DraftNode root = {{.gaussian = splat.gaussian}, splat.position, format.GetBranch(record)};
+  const DraftNode root = NodeOf(format.GetSplat(record), format.GetBranch(record), kNoParent);
   const Unopened place = AsUnopened(root, 0);
   PageSeed seed = {.nodes = {root},
                    .sh = std::vector<float>(format.sh_values()),

@@ -26,16 +26,28 @@ using Ints = hn::RebindToSigned<Floats>;
 using V = hn::Vec<Floats>;
 
 // A mean is the sum of two floats, so that a difference is accurate however far out the pair is.
-enum Column { kHigh = 0, kLow = 3, kDiagonal = 6, kOffDiagonal = 9, kColor = 12, kWeight = 15 };
+enum Column {
+  kHigh = 0,
+  kLow = 3,
+  kDiagonal = 6,
+  kOffDiagonal = 9,
+  kColor = 12,
+  kWeight = 15,
+  kShown,
+  kContrast,
+  kColumns
+};
 struct Tile {
-  alignas(64) float columns[kWeight + 1][RoundUp(kTileNodes + kPartnerWindow, kMaxLanes)];
+  alignas(64) float columns[kColumns][RoundUp(kTileNodes + kPartnerWindow, kMaxLanes)];
 };
 
 // Past the end of `order`, it repeats the last node.
 void FillTile(std::span<const Moments> nodes, std::span<const uint32_t> order, size_t count,
               Tile& tile) {
   for (size_t i = 0; i < count; ++i) {
-    __builtin_prefetch(&nodes[order[Min(i + 16, order.size() - 1)]]);
+    const Moments& later = nodes[order[Min(i + 16, order.size() - 1)]];
+    __builtin_prefetch(&later.mean);
+    __builtin_prefetch(&later.contrast);  // A node spans two cache lines.
     const Moments& node = nodes[order[Min(i, order.size() - 1)]];
     const auto put = [&](int column, Vec3f value) {
       tile.columns[column][i] = value.x;
@@ -51,11 +63,18 @@ void FillTile(std::span<const Moments> nodes, std::span<const uint32_t> order, s
     put(kOffDiagonal, node.covariance.off_diagonal);
     put(kColor, node.color);
     tile.columns[kWeight][i] = node.weight;
+    tile.columns[kShown][i] = node.shown;
+    tile.columns[kContrast][i] = node.contrast;
   }
 }
 
 HWY_INLINE V Determinant(V xx, V yy, V zz, V xy, V xz, V yz) {
   return xx * (yy * zz - yz * yz) + xy * (xz * yz - xy * zz) + xz * (xy * yz - xz * yy);
+}
+
+// In proportion to the mean area of a Gaussian's outline.
+HWY_INLINE V Area(V xx, V yy, V zz, V xy, V xz, V yz) {
+  return hn::Sqrt(xx * (yy + zz) + yy * zz - xy * xy - xz * xz - yz * yz);
 }
 
 // Of merging the nodes from `a` on with those from `b` on.
@@ -71,8 +90,8 @@ HWY_INLINE V MergeCosts(const Tile& tile, size_t a, size_t b) {
 
   const V x = apart(kHigh) + apart(kLow), y = apart(kHigh + 1) + apart(kLow + 1),
           z = apart(kHigh + 2) + apart(kLow + 2);
-  const V per_weight = one / (of(a, kWeight) + of(b, kWeight));
-  const V share_a = of(a, kWeight) * per_weight, share_b = of(b, kWeight) * per_weight;
+  const V per_shown = one / (of(a, kShown) + of(b, kShown));
+  const V share_a = of(a, kShown) * per_shown, share_b = of(b, kShown) * per_shown;
   const V trace =
       share_a * trace_of(a) + share_b * trace_of(b) + share_a * share_b * (x * x + y * y + z * z);
 
@@ -103,10 +122,16 @@ HWY_INLINE V MergeCosts(const Tile& tile, size_t a, size_t b) {
   const V unlike = one - hn::IfThenElseZero(overlap < hn::Set(d, 2.0f), hn::Min(overlap, one));
 
   const V red = apart(kColor), green = apart(kColor + 1), blue = apart(kColor + 2);
-  const V difference = (red * red + green * green + blue * blue) * hn::Set(d, 1.0f / 3) +
-                       unlike * hn::Set(d, kShapeCost) + hn::Set(d, kStackingCost);
-  const V root = hn::Sqrt(of(a, kWeight) * share_b * difference);
-  const V cost = root * hn::Sqrt(root * hn::Sqrt(trace)) * hn::Set(d, kCostScale);
+  const V color = (red * red + green * green + blue * blue) * hn::Set(d, 1.0f / 3);
+  const V contrast = share_b * of(a, kContrast) + share_a * of(b, kContrast);
+  const V difference = color * (hn::Set(d, kMixingShare) + hn::Set(d, 1 - kMixingShare) * unlike) +
+                       (hn::Set(d, kShapeCost) + hn::Set(d, kContrastCost) * contrast) * unlike +
+                       hn::Set(d, kStackingCost);
+  const V area =
+      share_a * Area(axx, ayy, azz, axy, axz, ayz) + share_b * Area(bxx, byy, bzz, bxy, bxz, byz);
+  const V extent = trace + (of(a, kWeight) + of(b, kWeight)) / area;  // T * (1 + layers).
+  const V root = hn::Sqrt(of(a, kShown) * share_b * difference);
+  const V cost = root * hn::Sqrt(root * hn::Sqrt(extent)) * hn::Set(d, kCostScale);
   const V most = hn::Set(d, 1e36f);
   return hn::IfThenElse(cost < most, cost, most);
 }

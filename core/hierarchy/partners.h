@@ -13,19 +13,27 @@ namespace splatd {
 
 // The cost of merging a and b is an area:
 //
-//   D    = wa wb / (wa + wb) * (colour + kShapeCost * (1 - B) + kStackingCost)
-//   cost = kCostScale * D^(3/4) * T^(1/4)
+//   D    = sa sb / (sa + sb) * (colour * (kMixingShare + (1 - kMixingShare) U)
+//                               + (kShapeCost + kContrastCost * contrast) U + kStackingCost)
+//   cost = kCostScale * D^(3/4) * (T * (1 + layers))^(1/4)
 //
-// `colour` is the mean squared difference of their RGB, T the trace of the mixture's covariance,
-// and B the Bhattacharyya coefficient of the two Gaussians, each blurred by kShapeBlur * T.
+// sa and sb are their shown weights, and `colour` the mean squared difference of their RGB. T is
+// the trace of the mixture's covariance. U says how unlike their shapes and places are: it is 1
+// less the Bhattacharyya coefficient of the two Gaussians, each blurred by kShapeBlur * T.
+// `contrast` is mostly the lesser node's, since that is the one that moves. `layers` is their
+// weight over their mean area: a deep stack is less like a Gaussian than a thin one.
 //
 // D is the squared error that the merge adds to a picture. Alone it lets wide, faint blurs through;
-// as sqrt(D * T) it spends splats on what is large rather than on what shows, and loses 0.4 dB.
-inline constexpr float kCostScale = 4;  // It puts a good tau near one pixel.
-inline constexpr float kShapeCost = 0.1f;
-inline constexpr float kShapeBlur = 0.05f;
+// as sqrt(D * T) it spends splats on what is large rather than on what shows.
+inline constexpr float kCostScale = 7.3f;  // It puts a good tau near one pixel.
+// Two colours in one place are blended anyway, so only this share of their difference counts.
+inline constexpr float kMixingShare = 0.2f;
+// A wrong shape shows as far as the node differs from what is behind it. Without the constant part,
+// a plain curved surface would merge until its depths and normals were wrong.
+inline constexpr float kShapeCost = 0.055f, kContrastCost = 3.5f;
+inline constexpr float kShapeBlur = 0.035f;
 // Even equal splats differ from their merge, because opacity saturates.
-inline constexpr float kStackingCost = 0.002f;
+inline constexpr float kStackingCost = 0.0005f;
 
 // How far a node looks either way. Sixteen would gain under 0.1 dB.
 inline constexpr int kPartnerWindow = 6;

@@ -10,6 +10,7 @@
 #include "core/byte_size.h"
 #include "core/hierarchy/builder.h"
 #include "core/hierarchy/families.h"
+#include "core/hierarchy/visibility.h"
 #include "core/store/page.h"
 
 namespace splatd {
@@ -38,10 +39,11 @@ std::optional<BuildPlan> TryPlan(double splats, const RecordFormat& format, uint
 
   // Clustering holds a record, up to two more of its families, and two nodes' moments and links.
   // Sorting a chunk of twice the size holds four records.
-  const double record_cost = 4 * format.node_bytes() + 192;
+  const double record_cost = 4 * format.node_bytes() + 208;
   const uint32_t bucket = std::bit_floor(
       static_cast<uint32_t>(Clamp(usable / kPlannedThreads / record_cost, kMinBucket, kMaxBucket)));
-  const double worker_cost = Max<double>(bucket * record_cost, 2 * kMinReaderBytes);
+  const double worker_cost =
+      Max<double>(bucket * record_cost + VisibilityBytes(bucket), 2 * kMinReaderBytes);
   const double reader_bytes = Max(kMinReaderBytes, worker_cost / 4);
   const double workers = Min<double>(threads, std::floor(usable / worker_cost));
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/hierarchy/visibility.h"
 #include "tests/core/hierarchy/inputs.h"
 
 namespace splatd {
@@ -25,10 +26,14 @@ Mat3d Blurred(const Covariance& covariance, double blur) {
 
 double Det(Vec3d a, Vec3d b, Vec3d c) { return Dot(a, Cross(b, c)); }
 
+double MeanArea(Vec3d x, Vec3d y, Vec3d z) {
+  return std::sqrt(Cross(y, z).x + Cross(z, x).y + Cross(x, y).z);
+}
+
 // The formula of partners.h, in doubles.
 double PlainCost(const Moments& a, const Moments& b) {
   const Vec3d d = a.mean - b.mean;
-  const double share = a.weight / (a.weight + b.weight);
+  const double share = a.shown / (a.shown + b.shown);
   const Vec3f within =
       Lerp(b.covariance.diagonal, a.covariance.diagonal, static_cast<float>(share));
   const double trace = within.x + within.y + within.z + share * (1 - share) * Dot(d, d);
@@ -39,19 +44,45 @@ double PlainCost(const Moments& a, const Moments& b) {
   const double overlap = std::pow(Det(p[0], p[1], p[2]) * Det(q[0], q[1], q[2]), 0.25) /
                          std::sqrt(Det(x, y, z)) * std::exp(-Dot(d, solved) / 8);
   const double color = Dot(a.color - b.color, a.color - b.color) / 3;
-  const double damage = (color + kShapeCost * (1 - overlap) + kStackingCost) * a.weight * b.weight /
-                        (a.weight + b.weight);
-  return kCostScale * std::pow(damage, 0.75) * std::pow(trace, 0.25);
+  const double unlike = 1 - overlap, contrast = (1 - share) * a.contrast + share * b.contrast;
+  const double damage = (color * (kMixingShare + (1 - kMixingShare) * unlike) +
+                         (kShapeCost + kContrastCost * contrast) * unlike + kStackingCost) *
+                        a.shown * b.shown / (a.shown + b.shown);
+  const double layers = (a.weight + b.weight) / (share * MeanArea(p[0], p[1], p[2]) +
+                                                 (1 - share) * MeanArea(q[0], q[1], q[2]));
+  return kCostScale * std::pow(damage, 0.75) * std::pow(trace * (1 + layers), 0.25);
 }
 
 TEST(MomentsTest, AMergeHasTheMixturesMomentsWithItsSpreadWidened) {
   const Moments merged = Merge(MomentsOf(Ball({0, 0, 0}, 0.5, {1, 0, 0}, 0.75f)),
                                MomentsOf(Ball({4, 4, 0}, 0.5, {0, 1, 0}, 0.25f)));
+  const float spread = 3 * kSpreadGain;
   EXPECT_NEAR(merged.weight, std::sqrt(3) / 4, 1e-6);
   EXPECT_LT(Length(merged.mean - Vec3d{1, 1, 0}), 1e-6);
   EXPECT_LT(Length(merged.color - Vec3f{0.75f, 0.25f, 0}), 1e-6);
-  EXPECT_LT(Length(merged.covariance.diagonal - Vec3f{4.75f, 4.75f, 0.25f}), 1e-5);
-  EXPECT_LT(Length(merged.covariance.off_diagonal - Vec3f{4.5f, 0, 0}), 1e-5);
+  EXPECT_LT(Length(merged.covariance.diagonal - Vec3f{0.25f + spread, 0.25f + spread, 0.25f}),
+            1e-5);
+  EXPECT_LT(Length(merged.covariance.off_diagonal - Vec3f{spread, 0, 0}), 1e-5);
+}
+
+TEST(MomentsTest, AHiddenNodeAddsToTheShapeButLittleToTheColor) {
+  Moments hidden = MomentsOf(Ball({2, 0, 0}, 1, {0, 0, 0}));
+  hidden.shown /= 9;
+  const Moments merged = Merge(MomentsOf(Ball({0, 0, 0}, 1, {1, 1, 1})), hidden);
+  EXPECT_NEAR(merged.mean.x, 1, 1e-6);
+  EXPECT_NEAR(merged.color.x, 0.9, 1e-6);
+}
+
+TEST(MomentsTest, AnOpaquePatchIsWidenedFurtherUnlessItIsBuried) {
+  const auto gain = [](float visibility) {
+    Moments a = MomentsOf(Ball({-1, 0, 0}, 1, {1, 1, 1}, 3));
+    a.shown *= visibility;
+    Moments b = a;
+    b.mean.x = 1;
+    return Merge(a, b).covariance.diagonal.x - 1;
+  };
+  EXPECT_NEAR(gain(1), kSolidSpreadGain, 1e-5);
+  EXPECT_NEAR(gain(1e-3f), kSpreadGain, 0.01);
 }
 
 TEST(MomentsTest, ComeBackFromTheirSplat) {
@@ -71,7 +102,8 @@ TEST(MomentsTest, ComeBackFromTheirSplat) {
 
 TEST(PartnersTest, EveryInstructionSetFindsThePlainFormulasCheapest) {
   // Far from the origin, and more than two tiles.
-  const std::vector<Moments> nodes = Unmerged(Cloud(601, {3e4, -1e4, 5}, 0.01)).moments;
+  std::vector<Moments> nodes = Unmerged(Cloud(601, {3e4, -1e4, 5}, 0.01)).moments;
+  MeasureVisibility(nodes);
   std::vector<uint32_t> order(nodes.size());
   std::iota(order.begin(), order.end(), 0);
   CurveSorter().Sort(nodes, order, 0);

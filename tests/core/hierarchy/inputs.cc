@@ -60,6 +60,12 @@ SplatBatch Wall(int side, Vec3d center, double width) {
   return wall;
 }
 
+SplatBatch PlainWall(int side, Vec3d center, Vec3f color) {
+  SplatBatch wall = Wall(side, center);
+  for (Splat& splat : wall.splats) splat.gaussian.color = color;
+  return wall;
+}
+
 SplatBatch Joined(SplatBatch a, const SplatBatch& b) {
   a.splats.insert(a.splats.end(), b.splats.begin(), b.splats.end());
   a.sh.insert(a.sh.end(), b.sh.begin(), b.sh.end());

@@ -36,6 +36,9 @@ SplatBatch Cloud(size_t count, Vec3d center = {0, 0, 0}, double side = 2, int sh
 // A patterned square of `side` by `side` overlapping splats, in the plane z = center.z.
 SplatBatch Wall(int side, Vec3d center = {0, 0, 0}, double width = 2);
 
+// A Wall of one colour.
+SplatBatch PlainWall(int side, Vec3d center, Vec3f color);
+
 SplatBatch Joined(SplatBatch a, const SplatBatch& b);
 
 absl::StatusOr<BuildReport> BuildFrom(SplatBatch splats, const std::filesystem::path& path,
