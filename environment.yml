@@ -31,6 +31,7 @@ dependencies:
   - openssl
   - libjpeg-turbo
   - libpng
+  - libexif
   - libwebp
   - zlib
   - zstd

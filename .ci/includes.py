@@ -23,6 +23,7 @@ BELOW: dict[str, list[str]] = {
     "core/residency": ["core/store"],
     "core/render": ["core/residency", "core/video"],
     "core/cpu": ["core/render"],
+    "core/fit": ["core/render"],
     "cuda": ["core/render", "<cuda>"],
     "proto": ["core/view", "<grpc>"],
 
@@ -30,7 +31,7 @@ BELOW: dict[str, list[str]] = {
     "server/encode": ["core/render"],
     "server/scheduler": ["core/home", "core/render"],
     "server/live": ["server/encode", "server/scheduler"],
-    "server/exact": ["server/encode", "server/scheduler"],
+    "server/exact": ["core/fit", "server/encode", "server/scheduler"],
     "server/library": ["core/remote", "server/scheduler"],
     "server/config": ["core/cpu", "core/remote", "proto", "server/scheduler"],
     "server": ["cuda", "server/config", "server/exact", "server/library", "server/live"],

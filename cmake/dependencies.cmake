@@ -18,7 +18,7 @@ foreach(package absl gRPC TBB hwy CLI11 spdlog prometheus-cpp nlohmann_json Eige
 endforeach()
 
 find_package(PkgConfig REQUIRED)
-foreach(package libcurl libturbojpeg libwebp libzip libxxhash libzstd pugixml)
+foreach(package libcurl libexif libturbojpeg libwebp libzip libxxhash libzstd pugixml)
   pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
 

@@ -7,6 +7,7 @@ if(NOT SPLATD_VIDEO)
   target_compile_definitions(splatd_base INTERFACE SPLATD_NO_VIDEO)
 endif()
 
-foreach(folder cli view video image store remote hierarchy formats home synth residency render cpu)
+foreach(folder cli view video image store remote hierarchy formats home synth residency render cpu
+               fit)
   add_subdirectory(${folder})
 endforeach()

@@ -4,6 +4,7 @@ splatd_library(cuda
   SOURCES bin.cu blend.cu compress.cu deliver.cu hits.cu limits.cu mailbox.cu move.cu project.cu
           request.cu resolve.cu select.cu set_aside.cu sort.cu tiles.cu cuda_device.cc cuda_lane.cc
           driver.cc jpeg_encoder.cc runtime.cc scratch.cc shared_memory.cc uploader.cc virtual_arena.cc
+          align.cu backward.cu cuda_workspace.cc
   PUBLIC splatd_render CUDA::cudart_static)
 target_compile_options(splatd_cuda PRIVATE
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo>"

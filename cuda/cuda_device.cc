@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cuda/cuda_lane.h"
+#include "cuda/cuda_workspace.h"
 #include "cuda/jpeg_encoder.h"
 #include "cuda/requirements.h"
 #include "cuda/shared_memory.h"
@@ -66,6 +67,7 @@ class CudaDevice final : public Device {
     RETURN_IF_ERROR(arena_->Resize(plan.arena_bytes));
     ASSIGN_OR_RETURN(scratch_, Scratch::Create(plan, arena_->data()));
     ASSIGN_OR_RETURN(uploader_, Uploader::Create(scratch_));
+    ASSIGN_OR_RETURN(workspace_, MakeWorkspace(scratch_.workspace, scratch_.workspace_mailbox));
     for (int i = 0; i < plan.lanes(); ++i) {
       ASSIGN_OR_RETURN(lanes_.emplace_back(), CudaLane::Create(gpu_, scratch_, i, *uploader_));
     }
@@ -85,6 +87,7 @@ class CudaDevice final : public Device {
 
   Lane& lane(int index) override { return *lanes_[index]; }
   JpegEncoder* encoder() override { return encoder_bytes_ > 0 ? encoder_.get() : nullptr; }
+  Workspace& workspace() override { return *workspace_; }
 
   absl::StatusOr<std::vector<uint8_t>> ReadImage(const ImageRows& rows) override {
     RETURN_IF_ERROR(UseDevice());
@@ -116,6 +119,7 @@ class CudaDevice final : public Device {
   Scratch scratch_;
   std::unique_ptr<Uploader> uploader_;
   std::vector<std::unique_ptr<CudaLane>> lanes_;
+  std::unique_ptr<Workspace> workspace_;
   const std::unique_ptr<NvJpegEncoder> encoder_;
   uint64_t encoder_bytes_ = 0;
 };

@@ -102,6 +102,8 @@ Scratch Carve(Carver& device, Carver& host, const MemoryPlan& plan, std::byte* a
   }
   scratch.references = device.Take<std::byte>(plan.reference_bytes).data();
   scratch.staging = device.Take<std::byte>(plan.upload_bytes).data();
+  scratch.workspace = device.Take<std::byte>(plan.workspace_bytes);
+  scratch.workspace_mailbox = WorkspaceMailbox::Carve(host);
   return scratch;
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/render/budgets.h"
+#include "core/render/workspace.h"
 #include "core/residency/transfer.h"
 #include "cuda/passes.h"
 #include "cuda/runtime.h"
@@ -43,6 +44,8 @@ struct Scratch {
   std::byte* references = nullptr;  // Of video streams.
   std::array<Parcel, 2> parcels;    // One is filled while the other is on its way.
   std::byte* staging = nullptr;     // For one transfer's pages on the device, as they are stored.
+  std::span<std::byte> workspace;
+  WorkspaceMailbox workspace_mailbox;
 };
 
 }  // namespace splatd::cuda

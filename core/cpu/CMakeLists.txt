@@ -1,5 +1,6 @@
 splatd_library(cpu
-  SOURCES blend.cc cpu_device.cc footprints.cc maintenance.cc project.cc resolve.cc sort.cc tiles.cc
+  SOURCES blend.cc cpu_device.cc cpu_workspace.cc footprints.cc maintenance.cc project.cc resolve.cc
+          sort.cc tiles.cc
   PUBLIC splatd_render
   PRIVATE TBB::tbb hwy::hwy)
 # Highway compiles these files once for each instruction set, by including them again. They need

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <utility>
 
+#include "core/cpu/cpu_workspace.h"
 #include "core/cpu/mapping.h"
 #include "core/cpu/passes.h"
 #include "core/render/carver.h"
@@ -26,7 +27,8 @@ struct Scratch {
   std::span<Heat> heat;
   std::vector<std::span<uint8_t>> images;
   std::vector<OfLane> lanes;
-  std::span<std::byte> video, references;
+  std::span<std::byte> video, references, workspace;
+  WorkspaceMailbox workspace_mailbox;
 };
 
 LaneMemory CarveLane(Carver& memory, const LaneSize& size) {
@@ -62,6 +64,8 @@ Scratch CarveScratch(Carver& memory, const MemoryPlan& plan) {
     scratch.video = memory.Take<std::byte>(video::ScratchBytes(plan.live.video_macroblocks()));
     scratch.references = memory.Take<std::byte>(plan.reference_bytes);
   }
+  scratch.workspace = memory.Take<std::byte>(plan.workspace_bytes);
+  scratch.workspace_mailbox = WorkspaceMailbox::Carve(memory);
   return scratch;
 }
 
@@ -85,6 +89,7 @@ class PassRunner {
   }
 
   int threads() const { return threads_.max_concurrency(); }
+  tbb::task_arena& arena() { return threads_; }
   PassTimes TakeTimes() { return std::exchange(times_, {}); }
 
  private:
@@ -246,6 +251,7 @@ class CpuDevice final : public Device {
     RETURN_IF_ERROR(scratch_memory_.Resize(ScratchBytes(plan).device));
     Carver memory(scratch_memory_.data());
     scratch_ = CarveScratch(memory, plan);
+    workspace_ = MakeWorkspace(run_.arena(), scratch_.workspace, scratch_.workspace_mailbox);
     for (int i = 0; i < plan.lanes(); ++i) {
       lanes_.push_back(std::make_unique<CpuLane>(run_, arena_.data(), scratch_, i, plan.lane(i)));
     }
@@ -266,6 +272,7 @@ class CpuDevice final : public Device {
 
   Lane& lane(int index) override { return *lanes_[index]; }
   JpegEncoder* encoder() override { return nullptr; }
+  Workspace& workspace() override { return *workspace_; }
 
   absl::StatusOr<std::vector<uint8_t>> ReadImage(const ImageRows& rows) override {
     const size_t pitch = size_t{3} * rows.width;
@@ -278,6 +285,7 @@ class CpuDevice final : public Device {
   Mapping arena_, scratch_memory_;
   Scratch scratch_;
   std::vector<std::unique_ptr<CpuLane>> lanes_;
+  std::unique_ptr<Workspace> workspace_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "core/math/vec.h"
@@ -38,6 +39,12 @@ struct Image {
   bool operator==(const Image&) const = default;
   ImageSpan span() const { return {pixels.data(), width, height, channels}; }
   uint8_t* at(int x, int y) { return &pixels[(static_cast<size_t>(y) * width + x) * channels]; }
+};
+
+// What the start of an image file says.
+struct ImageHeader {
+  int width = 0, height = 0;
+  std::string exif;  // Of a PNG, which keeps it in a chunk of its own.
 };
 
 // Copies `from`, which must fit and have as many channels, with its top left corner at (x, y).

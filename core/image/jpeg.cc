@@ -13,6 +13,21 @@ absl::Status JpegError(const JpegCodec& codec) {
   return absl::InvalidArgumentError(absl::StrCat("bad JPEG: ", tjGetErrorStr2(codec.get())));
 }
 
+const unsigned char* DataOf(std::string_view bytes) {
+  return reinterpret_cast<const unsigned char*>(bytes.data());
+}
+
+absl::StatusOr<ImageHeader> ReadHeader(const JpegCodec& codec, std::string_view bytes) {
+  ImageHeader header;
+  int sampling = 0, colorspace = 0;
+  if (tjDecompressHeader3(codec.get(), DataOf(bytes), bytes.size(), &header.width, &header.height,
+                          &sampling, &colorspace) != 0) {
+    return JpegError(codec);
+  }
+  RETURN_IF_ERROR(CheckImageSize(header.width, header.height));
+  return header;
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> EncodeJpeg(ImageSpan image, int quality, bool subsample) {
@@ -32,18 +47,16 @@ absl::StatusOr<std::string> EncodeJpeg(ImageSpan image, int quality, bool subsam
   return std::string(reinterpret_cast<const char*>(bytes), size);
 }
 
-absl::StatusOr<Image> DecodeJpeg(std::string_view bytes) {
+absl::StatusOr<ImageHeader> ReadJpegHeader(std::string_view bytes) {
+  return ReadHeader(JpegCodec(tjInitDecompress(), tjDestroy), bytes);
+}
+
+absl::StatusOr<Image> DecodeJpeg(std::string_view bytes, int shrink) {
   const JpegCodec codec(tjInitDecompress(), tjDestroy);
-  const auto* data = reinterpret_cast<const unsigned char*>(bytes.data());
-  int width = 0, height = 0, sampling = 0, colorspace = 0;
-  if (tjDecompressHeader3(codec.get(), data, bytes.size(), &width, &height, &sampling,
-                          &colorspace) != 0) {
-    return JpegError(codec);
-  }
-  RETURN_IF_ERROR(CheckImageSize(width, height));
-  Image image = Image::Black(width, height, 3);
-  if (tjDecompress2(codec.get(), data, bytes.size(), image.pixels.data(), width, 0, height,
-                    TJPF_RGB, TJFLAG_STOPONWARNING | TJFLAG_LIMITSCANS) != 0) {
+  ASSIGN_OR_RETURN(const ImageHeader header, ReadHeader(codec, bytes));
+  Image image = Image::Black(DivideUp(header.width, shrink), DivideUp(header.height, shrink), 3);
+  if (tjDecompress2(codec.get(), DataOf(bytes), bytes.size(), image.pixels.data(), image.width, 0,
+                    image.height, TJPF_RGB, TJFLAG_STOPONWARNING | TJFLAG_LIMITSCANS) != 0) {
     return JpegError(codec);
   }
   return image;

@@ -71,6 +71,42 @@ bool ReadPixels(png_struct* png, png_info* header, Image& image) {
   return true;
 }
 
+class PngReader {
+ public:
+  explicit PngReader(std::string_view bytes) : rest_(bytes) {}
+  PngReader(const PngReader&) = delete;
+  PngReader& operator=(const PngReader&) = delete;
+  ~PngReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
+
+  absl::StatusOr<ImageHeader> Header() {
+    if (info_ == nullptr) return absl::ResourceExhaustedError("libpng could not start");
+    png_set_read_fn(png_, &rest_, TakeFromStringView);
+    if (!ReadHeader(png_, info_)) return absl::InvalidArgumentError("bad PNG: " + error_);
+    const uint32_t width = png_get_image_width(png_, info_);
+    const uint32_t height = png_get_image_height(png_, info_);
+    RETURN_IF_ERROR(CheckImageSize(width, height));
+    ImageHeader header = {static_cast<int>(width), static_cast<int>(height)};
+    png_byte* exif = nullptr;
+    if (uint32_t size = 0; png_get_eXIf_1(png_, info_, &size, &exif) != 0) {
+      header.exif.assign(exif, exif + size);
+    }
+    return header;
+  }
+
+  // Fills an image of the size that Header gave.
+  absl::StatusOr<Image> Pixels(Image image) {
+    if (!ReadPixels(png_, info_, image)) return absl::InvalidArgumentError("bad PNG: " + error_);
+    return image;
+  }
+
+ private:
+  std::string_view rest_;
+  std::string error_;
+  png_struct* png_ =
+      png_create_read_struct(PNG_LIBPNG_VER_STRING, &error_, KeepError, IgnoreWarning);
+  png_info* info_ = png_create_info_struct(png_);
+};
+
 }  // namespace
 
 absl::StatusOr<std::string> EncodePng(ImageSpan image) {
@@ -86,21 +122,14 @@ absl::StatusOr<std::string> EncodePng(ImageSpan image) {
   return bytes;
 }
 
-absl::StatusOr<Image> DecodePng(std::string_view bytes, int channels) {
-  std::string error;
-  png_struct* png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &error, KeepError, IgnoreWarning);
-  png_info* header = png_create_info_struct(png);
-  const absl::Cleanup destroy = [&] { png_destroy_read_struct(&png, &header, nullptr); };
-  if (header == nullptr) return absl::ResourceExhaustedError("libpng could not start");
-  png_set_read_fn(png, &bytes, TakeFromStringView);
-  if (!ReadHeader(png, header)) return absl::InvalidArgumentError("bad PNG: " + error);
+absl::StatusOr<ImageHeader> ReadPngHeader(std::string_view bytes) {
+  return PngReader(bytes).Header();
+}
 
-  const uint32_t width = png_get_image_width(png, header);
-  const uint32_t height = png_get_image_height(png, header);
-  RETURN_IF_ERROR(CheckImageSize(width, height));
-  Image image = Image::Black(width, height, channels);
-  if (!ReadPixels(png, header, image)) return absl::InvalidArgumentError("bad PNG: " + error);
-  return image;
+absl::StatusOr<Image> DecodePng(std::string_view bytes, int channels) {
+  PngReader reader(bytes);
+  ASSIGN_OR_RETURN(const ImageHeader header, reader.Header());
+  return reader.Pixels(Image::Black(header.width, header.height, channels));
 }
 
 }  // namespace splatd

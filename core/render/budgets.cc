@@ -22,6 +22,7 @@ constexpr uint64_t kMaxArenaBytes = (uint64_t{UINT32_MAX} * kArenaUnit) / kGranu
 constexpr uint64_t kMinTransferBytes = 512 * kKiB;  // The largest page.
 constexpr uint32_t kMinSplats = 2 * kMaxPageNodes, kMaxSplats = 1 << 28;
 constexpr uint32_t kMaxPixels = 1 << 26, kMaxViews = 256, kMaxLiveLanes = 7;
+constexpr uint64_t kMaxWorkspaceBytes = 16 * kMiB;
 constexpr uint32_t kMaxVideoStreams = 4096;
 // In 512 MiB, video would take a third of the arena from every client.
 constexpr uint64_t kLeastDeviceBytesForVideo = 768 * kMiB, kLeastHostBytesForVideo = 256 * kMiB;
@@ -112,6 +113,7 @@ MemoryPlan ShapePlan(const Budgets& budgets) {
   // For each live lane one is drawn while another is encoded, and one more waits its turn.
   plan.images = 2 * live_lanes + 1;
 
+  plan.workspace_bytes = std::min(device / 64, kMaxWorkspaceBytes);
   plan.slots = slots;
   plan.upload_bytes = std::max(kMinTransferBytes,
                                std::min({budgets.upload_bytes_per_frame, device / 32, host / 16}));

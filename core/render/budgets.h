@@ -42,6 +42,7 @@ struct MemoryPlan {
   int encoders = 0;  // Each takes the frames of the lane with its number. None on the CPU.
 
   uint64_t reference_bytes = 0;  // For video streams. It is part of scratch_bytes.
+  uint64_t workspace_bytes = 0;  // For gradients and for locating photos. So is this.
 
   uint32_t slots = 0;         // Of the page table.
   uint64_t upload_bytes = 0;  // Of each transfer.

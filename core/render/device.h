@@ -16,6 +16,8 @@
 
 namespace splatd {
 
+class Workspace;
+
 // Scratch memory and a copy of the page table, for one task at a time. Lanes run side by side.
 class Lane {
  public:
@@ -72,6 +74,7 @@ class Device {
   // These last until the next Reserve. The encoder is null unless the plan has one.
   virtual Lane& lane(int index) = 0;
   virtual JpegEncoder* encoder() = 0;
+  virtual Workspace& workspace() = 0;
 
   // Any thread may call this, for an image buffer that no task is writing.
   virtual absl::StatusOr<std::vector<uint8_t>> ReadImage(const ImageRows& rows) = 0;

@@ -10,6 +10,7 @@
 #include "core/render/exact_render.h"
 #include "core/render/live_view.h"
 #include "core/render/side_by_side.h"
+#include "core/render/workspace_queue.h"
 #include "core/store/page.h"
 
 namespace splatd {
@@ -63,6 +64,7 @@ Renderer::Renderer(std::unique_ptr<Device> device, const RendererOptions& option
     : budgets_(options.budgets),
       device_(std::move(device)),
       lanes_(std::make_unique<LanePool>(*device_, options.wake)),
+      workspace_queue_(std::make_unique<WorkspaceQueue>(*device_, options.wake)),
       cullers_(std::make_unique<CullerPool>(options.culling)) {
   lanes_->Reset(plan);
   pager_ = std::make_unique<Pager>(*device_, *lanes_, options);
@@ -136,6 +138,7 @@ absl::Status Renderer::SetBudgets(const Budgets& budgets) {
   ASSIGN_OR_RETURN(const MemoryPlan wanted, PlanMemory(budgets, device_->needs()));
   const MemoryPlan before = plan();
   lanes_->Revoke();
+  workspace_queue_->Revoke();
   absl::Status status = pager_->ShrinkTo(wanted);
   if (status.ok()) status = Adopt(wanted);
   if (status.ok()) {

@@ -26,6 +26,7 @@ class CullerPool;
 class Device;
 class LanePool;
 class Pager;
+class WorkspaceQueue;
 
 // Never reused.
 using SceneId = uint32_t;
@@ -197,6 +198,8 @@ class Renderer {
   // no device memory to share.
   absl::StatusOr<std::unique_ptr<SharedMemory>> Share(MemoryPlace place, uint64_t bytes);
 
+  WorkspaceQueue& workspace_queue() { return *workspace_queue_; }
+
   // Takes effect before it returns, keeping the most valuable pages. It waits for every TileImage
   // to be destroyed. Frames in flight are drawn again. If it fails, the old budgets stay. It is
   // FailedPrecondition to leave less shared memory than is in use.
@@ -216,6 +219,7 @@ class Renderer {
   Bytes shared_;  // In use.
   const std::unique_ptr<Device> device_;
   const std::unique_ptr<LanePool> lanes_;
+  const std::unique_ptr<WorkspaceQueue> workspace_queue_;
   std::unique_ptr<Pager> pager_;
   const std::unique_ptr<CullerPool> cullers_;
 };

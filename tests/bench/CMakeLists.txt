@@ -16,3 +16,7 @@ target_compile_options(quality_bench PRIVATE -O0) # The libraries do the work.
 
 add_executable(video_bench video_bench.cc)
 target_link_libraries(video_bench PRIVATE splatd_cameras splatd_cli splatd_client)
+
+add_executable(locate_bench locate_bench.cc)
+target_link_libraries(locate_bench PRIVATE splatd_cameras splatd_cli splatd_test_photos)
+target_compile_options(locate_bench PRIVATE -O0) # The libraries do the work.

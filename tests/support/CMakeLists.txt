@@ -13,6 +13,7 @@ splatd_library(test_scenes SOURCES discs.cc flat_scene.cc scenes.cc
 splatd_library(test_sensors SOURCES sensors.cc PUBLIC splatd_view)
 splatd_library(test_driver SOURCES backends.cc driver.cc
                PUBLIC splatd_test_pictures splatd_render PRIVATE splatd_cpu)
+splatd_library(test_photos SOURCES photos.cc PUBLIC splatd_fit splatd_test_driver)
 if(TARGET splatd_cuda)
   target_link_libraries(splatd_test_driver PRIVATE splatd_cuda)
   target_compile_definitions(splatd_test_driver PRIVATE SPLATD_TEST_CUDA)

@@ -59,11 +59,11 @@ class Driver {
   // Draws one whole frame.
   absl::StatusOr<Image> Snapshot(LiveView& live, const View& view, LiveOptions options);
 
- private:
-  Driver() = default;
-
   // Returns once there has been a wake since it last returned.
   absl::Status AwaitWake();
+
+ private:
+  Driver() = default;
 
   std::mutex mutex_;
   std::condition_variable wake_;

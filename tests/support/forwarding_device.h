@@ -29,6 +29,7 @@ class ForwardingDevice : public Device {
   }
   Lane& lane(int index) override { return lanes_.try_emplace(index, *this, index).first->second; }
   JpegEncoder* encoder() override { return inner_->encoder(); }
+  Workspace& workspace() override { return inner_->workspace(); }
   absl::StatusOr<std::vector<uint8_t>> ReadImage(const ImageRows& rows) override {
     return inner_->ReadImage(rows);
   }
