@@ -9,7 +9,8 @@ add_executable(splatd
   scene_paths.cc signals.cc
   rpc/acceptor.cc rpc/edge.cc rpc/exact_calls.cc rpc/library_logs.cc rpc/listener.cc rpc/replies.cc
   rpc/request_limits.cc rpc/request_size.cc rpc/request_views.cc rpc/requests.cc rpc/services.cc
-  rpc/shared_call.cc rpc/tls_credentials.cc rpc/view_arrays.cc rpc/watch_call.cc)
+  rpc/shared_call.cc rpc/tls_credentials.cc rpc/view_arrays.cc rpc/watch_call.cc
+  rpc/gradient_call.cc rpc/locate_call.cc)
 target_link_libraries(splatd PRIVATE
   splatd_build_cache splatd_cli splatd_config splatd_cpu splatd_exact splatd_importers splatd_library
   splatd_live absl::time gRPC::grpc++_reflection nlohmann_json::nlohmann_json

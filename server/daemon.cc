@@ -145,16 +145,18 @@ class Daemon {
   void EndIdleCalls(double idle_seconds, Time now) {
     for (const CallKind kind : kCallKinds) {
       if (idle_seconds <= 0) break;
-      serving_->calls.EndIdle(kind, now - FromSeconds(idle_seconds),
-                              absl::DeadlineExceededError(
-                                  "the client has not read, acknowledged, sent a first pose or "
-                                  "fetched its ring within this daemon's timeouts.idle_seconds"));
+      serving_->calls.EndIdle(
+          kind, now - FromSeconds(idle_seconds),
+          absl::DeadlineExceededError(
+              "the client has not read, acknowledged, sent its request or a first pose, or "
+              "fetched its ring within this daemon's timeouts.idle_seconds"));
     }
     if (!serving_->results.contended()) return;
     serving_->calls.EndIdle(
         CallKind::kBatch, now - kPatienceUnderContention,
-        absl::ResourceExhaustedError("the client is not reading its pictures, and other calls are "
-                                     "waiting for their memory"));
+        absl::ResourceExhaustedError(
+            "the client is not reading its pictures or sending its request, and other calls are "
+            "waiting for their memory"));
   }
 
   // Sessions and rings have no end of their own and lose nothing by moving, so they go first.

@@ -43,7 +43,8 @@ class StatsCollector : public prometheus::Collectable {
     single("splatd_uptime_seconds", "Time since the start.", stats.uptime_seconds());
     single("splatd_scenes", "Scenes loaded, or open in the library.", stats.scenes());
     single("splatd_sessions", "Watch calls open.", stats.sessions());
-    single("splatd_batches", "Render, RenderShared and Pick calls open.", stats.batches());
+    single("splatd_batches", "Render, RenderShared, Pick, Gradient and Locate calls open.",
+           stats.batches());
     single("splatd_rings", "RenderShared calls open.", stats.shared().rings());
     single("splatd_utilization", "Share of time that the render thread works.",
            stats.utilization());

@@ -18,7 +18,7 @@ namespace splatd {
 
 enum class CallKind {
   kSession,  // Watch.
-  kBatch,    // Render and Pick.
+  kBatch,    // Render, Pick, Gradient and Locate.
   kRing,     // RenderShared. It counts as a batch, but like a session it has no end of its own.
 };
 inline constexpr std::array kCallKinds = {CallKind::kSession, CallKind::kBatch, CallKind::kRing};

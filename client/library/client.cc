@@ -70,6 +70,31 @@ auto WithRetries(const Connection& connection, const CallLimits& limits, const T
   }
 }
 
+// A call whose request is `first`, and then `data` in pieces, each put in the field that `field`
+// gives.
+template <typename Response, typename Request, typename Start>
+absl::StatusOr<Response> Upload(const Connection& connection, const CallLimits& limits,
+                                const std::string& scene, Start start, const Request& first,
+                                std::string* (Request::*field)(), const std::string& data) {
+  constexpr size_t kPieceBytes = 1 << 20;
+  return WithRetries(connection, limits, [&]() -> absl::StatusOr<Response> {
+    RenderStub stub(connection.channel());
+    Response response;
+    const auto context = connection.NewCall(scene, limits.deadline);
+    const std::stop_callback cancel(limits.stop, [&context] { context->TryCancel(); });
+    const auto writer = (stub.*start)(context.get(), &response);
+    Request message = first;
+    for (size_t sent = 0; sent == 0 || sent < data.size(); sent += kPieceBytes) {
+      (message.*field)()->assign(data, sent, kPieceBytes);
+      if (!writer->Write(message)) break;
+      message.Clear();
+    }
+    writer->WritesDone();
+    RETURN_IF_ERROR(connection.Conclude(writer->Finish()));
+    return response;
+  });
+}
+
 }  // namespace
 
 absl::StatusOr<Client> Client::Create(ClientOptions options) {
@@ -165,6 +190,20 @@ absl::Status Client::Render(const v1::RenderRequest& request,
     rest.mutable_views()->Assign(request.views().begin() + left_out, request.views().end());
     repeats = finished - left_out;
   }
+}
+
+absl::StatusOr<v1::GradientResponse> Client::Gradient(v1::GradientRequest request) const {
+  const std::string derivatives = std::exchange(*request.mutable_derivatives(), {});
+  return Upload<v1::GradientResponse>(*connection_, limits_, request.render().scene(),
+                                      &RenderStub::Gradient, request,
+                                      &v1::GradientRequest::mutable_derivatives, derivatives);
+}
+
+absl::StatusOr<v1::LocateResponse> Client::Locate(v1::LocateRequest request) const {
+  const std::string photo = std::exchange(*request.mutable_photo(), {});
+  request.set_photo_bytes(std::min<size_t>(photo.size(), UINT32_MAX));
+  return Upload<v1::LocateResponse>(*connection_, limits_, request.scene(), &RenderStub::Locate,
+                                    request, &v1::LocateRequest::mutable_photo, photo);
 }
 
 absl::StatusOr<v1::ShareResponse> Client::Share(const v1::ShareRequest& request) const {

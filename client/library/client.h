@@ -53,6 +53,10 @@ class Client {
 
   absl::StatusOr<v1::PickResponse> Pick(const v1::PickRequest& request) const;
 
+  // These two take a request of any size, and send it in as many messages as that needs.
+  absl::StatusOr<v1::GradientResponse> Gradient(v1::GradientRequest request) const;
+  absl::StatusOr<v1::LocateResponse> Locate(v1::LocateRequest request) const;
+
   // The token of a link. It is tried only once.
   absl::StatusOr<v1::ShareResponse> Share(const v1::ShareRequest& request) const;
 

@@ -27,6 +27,7 @@ Action DeclareScenes(Flags flags);
 Action DeclareRender(Flags flags);
 Action DeclareRecord(Flags flags);
 Action DeclarePick(Flags flags);
+Action DeclareLocate(Flags flags);
 Action DeclareLoad(Flags flags);
 Action DeclareView(Flags flags);
 Action DeclareShare(Flags flags);

@@ -36,6 +36,7 @@ std::vector<Command> DaemonCommands() {
       {"render", DeclareRender, "Save exact pictures, or the film of a tour"},
       {"record", DeclareRecord, "Save a flight through a file's cameras as H.264 video"},
       {"pick", DeclarePick, "Show the points under some pixels, and the length between them"},
+      {"locate", DeclareLocate, "Find where a photo, or each frame in a folder, was taken"},
       {"view", DeclareView, "Serve a page for flying through the scenes in a browser"},
       {"share", DeclareShare, "Print a link that opens one scene in a browser"},
       {"load", DeclareLoad, "Measure frame rate and latency under many clients"},

@@ -16,9 +16,11 @@ namespace splatd {
 namespace {
 
 using Stubs = v1::RenderService;
+using FitStubs =
+    Stubs::WithRawCallbackMethod_Gradient<Stubs::WithRawCallbackMethod_Locate<Stubs::Service>>;
 using RenderServiceBase = Stubs::WithCallbackMethod_ListScenes<Stubs::WithRawCallbackMethod_Render<
     Stubs::WithRawCallbackMethod_RenderShared<Stubs::WithRawCallbackMethod_Watch<
-        Stubs::WithRawCallbackMethod_Pick<Stubs::WithCallbackMethod_Share<Stubs::Service>>>>>>;
+        Stubs::WithRawCallbackMethod_Pick<Stubs::WithCallbackMethod_Share<FitStubs>>>>>>;
 
 constexpr uint64_t kLongestLinkSeconds = uint64_t{3653} * 24 * 3600;
 // With the longest names, they still fit one message.
@@ -66,6 +68,14 @@ class RenderService final : public RenderServiceBase {
                   [=, this](const Settings& settings, const Rights& rights) {
                     return MakeLink(settings, rights, *request, response);
                   });
+  }
+
+  ReadReactor* Gradient(grpc::CallbackServerContext* context, grpc::ByteBuffer* response) override {
+    return StartGradient(serving_, context, response);
+  }
+
+  ReadReactor* Locate(grpc::CallbackServerContext* context, grpc::ByteBuffer* response) override {
+    return StartLocate(serving_, context, response);
   }
 
  private:

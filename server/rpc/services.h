@@ -28,4 +28,10 @@ grpc::ServerWriteReactor<grpc::ByteBuffer>* StartRender(Serving& serving,
 grpc::ServerUnaryReactor* StartPick(Serving& serving, grpc::CallbackServerContext* context,
                                     const grpc::ByteBuffer* request, grpc::ByteBuffer* response);
 
+using ReadReactor = grpc::ServerReadReactor<grpc::ByteBuffer>;
+ReadReactor* StartGradient(Serving& serving, grpc::CallbackServerContext* context,
+                           grpc::ByteBuffer* response);
+ReadReactor* StartLocate(Serving& serving, grpc::CallbackServerContext* context,
+                         grpc::ByteBuffer* response);
+
 }  // namespace splatd

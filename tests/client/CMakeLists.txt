@@ -5,7 +5,7 @@ splatd_test(client SOURCES assembly_test.cc load_test.cc object_paths_test.cc or
 # These run the programs.
 foreach(name batches connection gateway gpu library measure_and_film mujoco_example objects
              python_install python_package remote_scenes scenes splatctl through_lenses viewer
-             viewer_tools)
+             viewer_tools autograd locate)
   splatd_python_test(${name})
 endforeach()
 if(SPLATD_VIDEO)

@@ -5,14 +5,17 @@ from __future__ import annotations
 import dataclasses
 import logging
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, TypeVar
 
 import grpc
+from numpy.typing import ArrayLike
 
 from splatd._batch_renderer import BatchRenderer, Memory
 from splatd._camera import Camera, to_camera, to_vector, to_view
 from splatd._connection import Connection, Error, FilePath, Retries
+from splatd._fitting import (Gradient, Location, Photo, gradient_messages, locate_messages, to_gradient,
+                             to_location)
 from splatd._objects import CutOut, Object, arrange, to_objects
 from splatd._pictures import (Depth, Encoding, Picture, assemble_picture, to_channels, to_depth_mode,
                               to_encoding)
@@ -211,6 +214,40 @@ class Client:
         """Just the point of `hit`."""
         hit = self.hit(camera, x, y, scene=scene, tau=tau, near=near, objects=objects, cut_outs=cut_outs)
         return None if hit is None else hit.point
+
+    def locate(self, photo: Photo, guess: Camera, *, scene: str = "", degrees: float | None = None,
+               distance: float | None = None, any_heading: bool = False, refine_focal: bool = False,
+               near: float | None = None, far: float | None = None, objects: Iterable[Object] = (),
+               cut_outs: Iterable[CutOut] = ()) -> Location:
+        """Where a photo was taken. Check `converged`: not finding it raises nothing.
+
+        `photo` is a JPEG or PNG file, its bytes, or an array of 8-bit pixels. `guess` has its lens and
+        shape, and a pose that may be off by `degrees` and by `distance`: 15 and 15% of the way to what
+        it sees, if they are not given. With `any_heading` it may face any way about the scene's up.
+        """
+        request = pb.LocateRequest(
+            scene=scene, guess=arrange(to_view(guess, None, (0, 0, 0), near, far), objects, cut_outs),
+            degrees=degrees, distance=distance, any_heading=any_heading, refine_focal=refine_focal)
+        return to_location(self._call(self._connection.locate, locate_messages(request, photo), scene), guess)
+
+    def gradient(self, cameras: Sequence[Camera], *, color: ArrayLike | None = None,
+                 alpha: ArrayLike | None = None, depth: ArrayLike | None = None,
+                 range: ArrayLike | None = None, depth_mode: Depth = True, scene: str = "",
+                 tau: float | None = None, background: Vector = (0, 0, 0), near: float | None = None,
+                 far: float | None = None, samples: int = 1, objects: Iterable[Object] = (),
+                 cut_outs: Iterable[CutOut] = ()) -> Gradient:
+        """A loss's derivatives by poses, from those by the pixels that `render_many` gives.
+
+        The cameras are of one size. `color` has the shape (views, height, width, 3) and the other
+        channels (views, height, width). Colour and alpha count as going from 0 to 1.
+        """
+        boxes = tuple(cut_outs)
+        render = pb.RenderRequest(
+            scene=scene, objects=to_objects(objects), depth_mode=to_depth_mode(depth_mode, False),
+            views=[arrange(to_view(camera, tau, background, near, far, samples), (), boxes)
+                   for camera in cameras])
+        messages = gradient_messages(render, color=color, alpha=alpha, depth=depth, range=range)
+        return to_gradient(self._call(self._connection.gradient, messages, scene), render)
 
     def watch(self, scene: str = "", *, encoding: Encoding = "jpeg", quality: int = 85,
               final_encoding: Encoding = "png", fixed_quality: bool = False,

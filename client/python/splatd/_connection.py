@@ -87,6 +87,11 @@ class _Channel:
                 pb.ListScenesResponse.FromString).future,
             "Pick": channel.unary_unary(
                 _SERVICE + "Pick", pb.PickRequest.SerializeToString, pb.PickResponse.FromString).future,
+            "Gradient": channel.stream_unary(
+                _SERVICE + "Gradient", pb.GradientRequest.SerializeToString,
+                pb.GradientResponse.FromString).future,
+            "Locate": channel.stream_unary(
+                _SERVICE + "Locate", pb.LocateRequest.SerializeToString, pb.LocateResponse.FromString).future,
             # These two take their requests as bytes.
             "Render": channel.unary_stream(_SERVICE + "Render", None, pb.RenderResponse.FromString),
             "RenderShared": channel.stream_stream(
@@ -150,6 +155,12 @@ class Connection:
 
     def pick(self, request: pb.PickRequest, **options: Any) -> Any:
         return self._start("Pick", request, **options).result()
+
+    def gradient(self, requests: list[pb.GradientRequest], **options: Any) -> Any:
+        return self._start("Gradient", iter(requests), **options).result()
+
+    def locate(self, requests: list[pb.LocateRequest], **options: Any) -> Any:
+        return self._start("Locate", iter(requests), **options).result()
 
     def render(self, request: bytes, **options: Any) -> Any:
         return self._start("Render", request, **options)

@@ -119,6 +119,22 @@ class FrameReport(_message.Message):
     video_quantizer: int
     def __init__(self, converged: bool = ..., tau: _Optional[float] = ..., tau_reached: _Optional[float] = ..., splats_in_view: _Optional[int] = ..., pages_in_view: _Optional[int] = ..., pages_missing: _Optional[int] = ..., jpeg_quality: _Optional[int] = ..., timing: _Optional[_Union[Timing, _Mapping]] = ..., memory: _Optional[_Union[MemoryUse, _Mapping]] = ..., pages_failed: _Optional[int] = ..., video_quantizer: _Optional[int] = ...) -> None: ...
 
+class GradientRequest(_message.Message):
+    __slots__ = ["derivatives", "render"]
+    DERIVATIVES_FIELD_NUMBER: _ClassVar[int]
+    RENDER_FIELD_NUMBER: _ClassVar[int]
+    derivatives: bytes
+    render: RenderRequest
+    def __init__(self, render: _Optional[_Union[RenderRequest, _Mapping]] = ..., derivatives: _Optional[bytes] = ...) -> None: ...
+
+class GradientResponse(_message.Message):
+    __slots__ = ["cameras", "objects"]
+    CAMERAS_FIELD_NUMBER: _ClassVar[int]
+    OBJECTS_FIELD_NUMBER: _ClassVar[int]
+    cameras: _containers.RepeatedScalarFieldContainer[float]
+    objects: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, cameras: _Optional[_Iterable[float]] = ..., objects: _Optional[_Iterable[float]] = ...) -> None: ...
+
 class Image(_message.Message):
     __slots__ = ["data", "encoding", "format", "height", "width"]
     DATA_FIELD_NUMBER: _ClassVar[int]
@@ -182,6 +198,52 @@ class ListScenesResponse(_message.Message):
     rights: Rights
     scenes: _containers.RepeatedCompositeFieldContainer[Scene]
     def __init__(self, scenes: _Optional[_Iterable[_Union[Scene, _Mapping]]] = ..., default_tau: _Optional[float] = ..., max_image_side: _Optional[int] = ..., max_batch_views: _Optional[int] = ..., rights: _Optional[_Union[Rights, _Mapping]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class LocateRequest(_message.Message):
+    __slots__ = ["any_heading", "degrees", "distance", "guess", "photo", "photo_bytes", "refine_focal", "scene"]
+    ANY_HEADING_FIELD_NUMBER: _ClassVar[int]
+    DEGREES_FIELD_NUMBER: _ClassVar[int]
+    DISTANCE_FIELD_NUMBER: _ClassVar[int]
+    GUESS_FIELD_NUMBER: _ClassVar[int]
+    PHOTO_BYTES_FIELD_NUMBER: _ClassVar[int]
+    PHOTO_FIELD_NUMBER: _ClassVar[int]
+    REFINE_FOCAL_FIELD_NUMBER: _ClassVar[int]
+    SCENE_FIELD_NUMBER: _ClassVar[int]
+    any_heading: bool
+    degrees: float
+    distance: float
+    guess: View
+    photo: bytes
+    photo_bytes: int
+    refine_focal: bool
+    scene: str
+    def __init__(self, scene: _Optional[str] = ..., photo: _Optional[bytes] = ..., photo_bytes: _Optional[int] = ..., guess: _Optional[_Union[View, _Mapping]] = ..., degrees: _Optional[float] = ..., distance: _Optional[float] = ..., any_heading: bool = ..., refine_focal: bool = ...) -> None: ...
+
+class LocateResponse(_message.Message):
+    __slots__ = ["agreement", "camera", "converged", "covariance", "failure", "focal_sigma", "gain", "position_sigma", "residual", "rotation_sigma", "starts"]
+    AGREEMENT_FIELD_NUMBER: _ClassVar[int]
+    CAMERA_FIELD_NUMBER: _ClassVar[int]
+    CONVERGED_FIELD_NUMBER: _ClassVar[int]
+    COVARIANCE_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    FOCAL_SIGMA_FIELD_NUMBER: _ClassVar[int]
+    GAIN_FIELD_NUMBER: _ClassVar[int]
+    POSITION_SIGMA_FIELD_NUMBER: _ClassVar[int]
+    RESIDUAL_FIELD_NUMBER: _ClassVar[int]
+    ROTATION_SIGMA_FIELD_NUMBER: _ClassVar[int]
+    STARTS_FIELD_NUMBER: _ClassVar[int]
+    agreement: float
+    camera: Camera
+    converged: bool
+    covariance: _containers.RepeatedScalarFieldContainer[float]
+    failure: str
+    focal_sigma: float
+    gain: float
+    position_sigma: float
+    residual: float
+    rotation_sigma: float
+    starts: int
+    def __init__(self, camera: _Optional[_Union[Camera, _Mapping]] = ..., converged: bool = ..., failure: _Optional[str] = ..., residual: _Optional[float] = ..., agreement: _Optional[float] = ..., covariance: _Optional[_Iterable[float]] = ..., position_sigma: _Optional[float] = ..., rotation_sigma: _Optional[float] = ..., focal_sigma: _Optional[float] = ..., gain: _Optional[float] = ..., starts: _Optional[int] = ...) -> None: ...
 
 class MemoryTier(_message.Message):
     __slots__ = ["budget_bytes", "used_bytes"]
