@@ -56,6 +56,9 @@ class ProjectPass : public TwinPasses {
  protected:
   void Load(int sh_degree, Precision precision) {
     const SplatCloud cloud = RollingGround({.splats = 8000, .sh_degree = sh_degree});
+    // The last scene may have had more pages.
+    for (SlotWrite& write : scene_.writes) write.value = {};
+    Apply({}, scene_.writes);
     ASSERT_OK_AND_ASSIGN(
         scene_, FlatScene::Build(cloud, precision, {precision, static_cast<uint8_t>(sh_degree)}));
     Apply(scene_.transfer, scene_.writes);

@@ -224,7 +224,7 @@ TEST_P(ExactTest, ATinyBudgetChangesNoPixel) {
 }
 
 TEST_P(ExactTest, SplatsAtOneDepthKeepTheirOrderInAnyBudget) {
-  SplatCloud cloud = RandomCloud({.splats = 60000});
+  SplatCloud cloud = RandomCloud({.splats = 50000});
   for (Splat& splat : cloud.splats) {
     splat.position.z = 0;
     splat.gaussian.opacity *= 0.1f;
@@ -236,7 +236,7 @@ TEST_P(ExactTest, SplatsAtOneDepthKeepTheirOrderInAnyBudget) {
   ASSERT_OK_AND_ASSIGN(const SplatCloud by_page, ReadLeaves(*scene.file));
   EXPECT_TRUE(Alike(roomy, RenderScalar(by_page, view)));
 
-  ASSERT_OK(Start(scene.file, TightBudgets()));
+  ASSERT_OK(Start(scene.file, Least({})));
   ASSERT_LT(renderer().plan().exact.splats, roomy.splats_in_view);
   EXPECT_TRUE(SamePixels(Exact(view), roomy));
 }
