@@ -1,4 +1,5 @@
-// What built scenes look like.
+// What built scenes look like. Each limit sits just short of what the builder reaches, so that a
+// change which loses quality or spends more splats fails here.
 
 #include <algorithm>
 #include <cmath>
@@ -58,16 +59,18 @@ class PictureTest : public testing::Test {
     const Score plain = Measure(Facing({0, 0, 0}, 2));
     Build(Joined(wall, extra), {kLittleMemory});
     const Score score = Measure(view);
-    EXPECT_GT(plain.decibels, 23.5);
-    EXPECT_LT(plain.splats, wall.splats.size() / 10);
-    EXPECT_GT(score.decibels, plain.decibels - 1);
-    EXPECT_LT(score.splats, plain.splats * 1.25);
+    // A fine pattern, at about one node for every eight pixels.
+    EXPECT_GT(plain.decibels, 23.6);
+    EXPECT_LT(plain.splats, 2400);
+    EXPECT_GT(score.decibels, plain.decibels - 0.25);
+    EXPECT_LT(score.splats, plain.splats * 1.1);
   }
 
   TempDir dir_;
   std::optional<QualityMeter> meter_;
 };
 
+// Guards the opacity and the filter of merged nodes, which must not thicken what is thin.
 TEST_F(PictureTest, FromAfarItIsBetterThanTheFullSceneWithFewerSplats) {
   // As with foliage, the pixel filter thickens these splats at full detail.
   Build(Cloud(60000));
@@ -76,14 +79,26 @@ TEST_F(PictureTest, FromAfarItIsBetterThanTheFullSceneWithFewerSplats) {
   const Score cut = Measure(view);
   view.tau = 0;
   const Score full = Measure(view);
-  EXPECT_GT(cut.decibels, full.decibels);
-  EXPECT_LT(cut.splats, full.splats / 2);
+  EXPECT_GT(cut.decibels, full.decibels + 1);
+  EXPECT_LT(cut.splats, full.splats * 0.29);
 }
 
+// Guards the weighting by visibility. Without it, this view takes four times as many splats.
+TEST_F(PictureTest, WhatIsHiddenTakesFewSplats) {
+  SplatBatch bush = Cloud(60000);
+  for (Splat& splat : bush.splats) {
+    const bool core = MaxComponent(Abs(splat.position)) < 0.8;
+    splat = Ball(splat.position, 0.03, splat.gaussian.color * (core ? 0.3f : 1));
+  }
+  Build(bush);
+  const Score score = Measure(Facing({0, 0, 0}, 6));
+  EXPECT_GT(score.decibels, 28.3);
+  EXPECT_LT(score.splats, 9000);
+}
+
+// Guards kSolidSpreadGain. The background is black, so a crack is a dark pixel.
 TEST_F(PictureTest, AWallOneSplatThickHasNoCracks) {
-  SplatBatch wall = Wall(200);
-  for (Splat& splat : wall.splats) splat.gaussian.color = {1, 1, 1};
-  Build(wall);
+  Build(PlainWall(200, {0, 0, 0}, {1, 1, 1}));
   const auto darkest = [&](float tau) {
     View view = Facing({0, 0, 0}, 2);
     view.tau = tau;
@@ -93,9 +108,10 @@ TEST_F(PictureTest, AWallOneSplatThickHasNoCracks) {
     return levels[levels.size() / 100];
   };
   EXPECT_GT(darkest(kDefaultTau), 195);
-  EXPECT_GT(darkest(3), 180);
+  EXPECT_GT(darkest(3), 195);
 }
 
+// Guards morphing, and that errors are spread out so that nodes do not all open at once.
 TEST_F(PictureTest, NothingPopsAsTauFalls) {
   Build(Wall(150));
   View view = Facing({0, 0, 0}, 2);
@@ -103,10 +119,11 @@ TEST_F(PictureTest, NothingPopsAsTauFalls) {
   ASSERT_OK_AND_ASSIGN(const Pops morphing, meter_.value().Sweep(view, 80));
   view.morph = false;
   ASSERT_OK_AND_ASSIGN(const Pops switching, meter_.value().Sweep(view, 80));
-  EXPECT_LT(morphing.unevenness, 1.2);
-  EXPECT_LT(4 * morphing.largest_change, switching.largest_change);
+  EXPECT_LT(morphing.unevenness, 1.12);
+  EXPECT_LT(5 * morphing.largest_change, switching.largest_change);
 }
 
+// Guards the joining of buckets: nodes at a border must wait for their neighbours across it.
 TEST_F(PictureTest, SmallBucketsLeaveNoSeam) {
   // Borders are planes across the wall, so a seam would be a row or column that stands out.
   const auto worst_line = [&](float tau) {
@@ -125,29 +142,33 @@ TEST_F(PictureTest, SmallBucketsLeaveNoSeam) {
   Build(wall);  // In one bucket.
   const double fine = worst_line(kDefaultTau), coarse = worst_line(2);
   Build(wall, {kLittleMemory});  // In 32.
-  EXPECT_GT(worst_line(kDefaultTau), fine - 1.5);
-  EXPECT_GT(worst_line(2), coarse - 1.5);
+  EXPECT_GT(worst_line(kDefaultTau), fine - 0.75);
+  EXPECT_GT(worst_line(2), coarse - 0.75);
 }
 
+// Guards that a root which is a leaf gets none of the corrections of a merged node.
 TEST_F(PictureTest, OneSplat) {
   Build({{Ball({1, 2, 3}, 0.4)}});
-  EXPECT_THAT(Measure(Facing({1, 2, 3}, 2)), FieldsAre(Gt(50), 1));
+  EXPECT_THAT(Measure(Facing({1, 2, 3}, 2)), FieldsAre(Gt(60), 1));
 }
 
+// Guards kStackingCost: at no cost they would all become one soft blob.
 TEST_F(PictureTest, IdenticalSplatsStayASolidDisc) {
   Build({std::vector(20000, Ball({0, 0, 0}, 0.1))});
   EXPECT_GT(Measure(Facing({0, 0, 0}, 1)).decibels, 30);
 }
 
+// Guards thin things, such as poles and wires: a few long nodes, no fatter than the line.
 TEST_F(PictureTest, ALine) {
   SplatBatch line;
   for (int i = -5000; i < 5000; ++i) {
     line.splats.push_back(Ball({i * 2e-4, 0, 0}, 0.05, {1, 1, 1}, 0.02f));
   }
   Build(line);
-  EXPECT_THAT(Measure(Facing({0, 0, 0}, 3)), FieldsAre(Gt(23), Lt(100)));
+  EXPECT_THAT(Measure(Facing({0, 0, 0}, 3)), FieldsAre(Gt(26.3), Lt(45)));
 }
 
+// Guards specks.h: a converted point cloud must not fade as it merges.
 TEST_F(PictureTest, SpecksAreAboutAsBrightAsAtFullDetail) {
   const auto brightness = [&](View view, float tau) {
     view.tau = tau;
@@ -164,16 +185,18 @@ TEST_F(PictureTest, SpecksAreAboutAsBrightAsAtFullDetail) {
       const View view = Facing({0, 0, 0}, distance);
       EXPECT_NEAR(brightness(view, kDefaultTau) / brightness(view, 0), 1, 0.25) << distance;
     }
-    EXPECT_LT(Draw(Facing({0, 0, 0}, 16)).splats_in_view, specks.splats.size() / 4);
+    EXPECT_LT(Draw(Facing({0, 0, 0}, 16)).splats_in_view, specks.splats.size() / 50);
   }
 }
 
+// Guards that outliers stretch neither the buckets, the curve nor the pictures of visibility.h.
 TEST_F(PictureTest, FarFloatersChangeNothingNearby) {
   SplatBatch floaters = Cloud(20, {0, 0, 0}, 4000);
   for (Splat& splat : floaters.splats) splat = Ball(splat.position, 1);
   ExpectAsThePlainWall(floaters, Facing({0, 0, 0}, 2));
 }
 
+// Guards that huge splats neither swallow small ones nor count as hiding them.
 TEST_F(PictureTest, SkySplatsAsLargeAsTheScene) {
   SplatBatch sky;
   for (int i = 0; i < 12; ++i) {
@@ -183,19 +206,21 @@ TEST_F(PictureTest, SkySplatsAsLargeAsTheScene) {
   ExpectAsThePlainWall(sky, Facing({0, 0, 0}, 2));
 }
 
+// Guards that the cut goes by pixels, and not by distance alone.
 TEST_F(PictureTest, ATwoDegreeLens) {
   // From where it frames as much of the wall.
   const double distance = 2 * std::tan(25 * M_PI / 180) / std::tan(M_PI / 180);
   ExpectAsThePlainWall({}, Facing({0, 0, 0}, distance, 2));
 }
 
+// Guards the pages' origins, without which fp32 would scatter these splats.
 TEST_F(PictureTest, MillimetresAtBothEndsOfTenKilometres) {
   Build(Wall(60, {0, 0, 0}, 0.06));
   const Image truth = Truth(Facing({0, 0, 0}, 0.03));
   const Vec3d ends[] = {{-5000.1, 0.3, 7}, {5000.7, 0, 0.1}};
   Build(Joined(Wall(60, ends[0], 0.06), Wall(60, ends[1], 0.06)));
   for (const Vec3d end : ends) {
-    EXPECT_GT(Psnr(Draw(Facing(end, 0.03)).image.span(), truth.span()), 35);
+    EXPECT_GT(Psnr(Draw(Facing(end, 0.03)).image.span(), truth.span()), 48);
   }
 }
 
