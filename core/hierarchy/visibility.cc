@@ -33,7 +33,7 @@ constexpr double kOutlierShare = 1.0 / 32;
 // Most nodes are no larger than this many pixels, which bounds the work for any input.
 constexpr double kUsualSize = 4;
 
-// Through the corners of an icosahedron. Four axes lose 0.05 dB.
+// Through the corners of an icosahedron. Three axes lose about 0.1 dB.
 constexpr float kGolden = 1.618034f;
 constexpr Vec3f kAxes[] = {{0, 1, kGolden},  {0, -1, kGolden}, {1, kGolden, 0},
                            {-1, kGolden, 0}, {kGolden, 0, 1},  {kGolden, 0, -1}};
@@ -260,7 +260,7 @@ namespace {
 
 HWY_EXPORT(MeasureNeighborhood);
 
-// A neighbourhood has at most this many nodes. An eighth as many lose 0.1 dB.
+// A neighbourhood has at most this many nodes. An eighth as many lose about 0.1 dB.
 constexpr size_t kNeighborhoodNodes = 16384;
 
 // The axis along which the nodes are most spread, judged by a sample.
