@@ -100,8 +100,8 @@ void CudaLane::Enqueue(const Shape& shape) const {
   Receive(queue_, table, lane, shape.writes);
   if (shape.rest) ReceiveRest(queue_, lane);
   if (shape.listing != Listing::kKeep) {
-    if (!shape.second_attempt)
-      (shape.listing == Listing::kSelect ? Select : ListGiven)(queue_, table, lane);
+    const auto list_pages = shape.listing == Listing::kSelect ? Select : ListGiven;
+    if (!shape.second_attempt) list_pages(queue_, table, lane);
     if (shape.culls) SetLimits(queue_, table, lane, shape.culls_pages);
     Project(queue_, table, lane, shape.plain);
     if (!shape.blends) SetAside(queue_, lane);

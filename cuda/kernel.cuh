@@ -64,8 +64,9 @@ __device__ __forceinline__ uint32_t PlaceAmong(const T* values, uint32_t index) 
     place += (i < index ? values[i] <= own : values[i] < own) ? 1 : 0;
   }
   SPLATD_UNROLL
-  for (uint32_t step = 1; step < kTeam; step *= 2)
+  for (uint32_t step = 1; step < kTeam; step *= 2) {
     place += __shfl_xor_sync(kWholeWarp, place, step);
+  }
   return place;
 }
 

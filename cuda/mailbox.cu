@@ -77,8 +77,9 @@ __global__ void ReceiveRestKernel(LaneMemory lane) {
   }
   CopyWords(mailbox.cut_outs, lane.cut_outs, task.cut_outs);
   CopyWords(mailbox.deliveries, lane.deliveries, task.deliveries);
-  for (uint32_t i = GridThread(); i < task.beams; i += GridThreads())
+  for (uint32_t i = GridThread(); i < task.beams; i += GridThreads()) {
     lane.beams[i] = mailbox.beams[i];
+  }
 }
 
 // One warp. The host polls `finished`, which it sees sooner than it would an event.

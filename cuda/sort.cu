@@ -96,8 +96,9 @@ struct Splitter {
       for (uint32_t i = threadIdx.x; i < count; i += kAtOnce * kSplitThreads) {
         Rank held[kAtOnce];
         SPLATD_UNROLL
-        for (uint32_t k = 0; k < kAtOnce; ++k)
+        for (uint32_t k = 0; k < kAtOnce; ++k) {
           held[k] = from[Min(i + k * kSplitThreads, count - 1)];
+        }
         SPLATD_UNROLL
         for (uint32_t k = 0; k < kAtOnce && i + k * kSplitThreads < count; ++k) {
           visit(held[k], &cursors[buckets.Of(held[k], origin, bits)]);
@@ -131,8 +132,9 @@ struct Splitter {
     __syncthreads();
     // Thread n takes the nth.
     uint32_t bucket = 0;
-    for (uint32_t n = 0; n < threadIdx.x && starts[bucket] < whole.count; ++n)
+    for (uint32_t n = 0; n < threadIdx.x && starts[bucket] < whole.count; ++n) {
       bucket = ends[bucket];
+    }
     if (starts[bucket] == whole.count) return;
     const Segment part = {whole.bin, whole.first + starts[bucket],
                           starts[ends[bucket]] - starts[bucket], !whole.in_spare};

@@ -151,8 +151,9 @@ class CpuLane final : public Lane {
   std::vector<Item> ItemsOf(const Task& task) {
     std::vector<Item> items(task.items.begin(), task.items.end());
     for (const Item& item : items) table_.heat[item.slot].Use(task.epoch, 0);
-    if (task.listing == Listing::kSelect)
+    if (task.listing == Listing::kSelect) {
       run_(Pass::kSelect, [&] { items = Select(table_, task); });
+    }
     return items;
   }
 

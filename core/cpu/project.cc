@@ -47,8 +47,9 @@ std::vector<Item> Select(const Table& table, const Task& task) {
       for (uint32_t slot = 0; slot < table.slots.size(); ++slot) {
         if (!IsSelected(table.slots[slot], draws[draw])) continue;
         items.push_back({draw, slot, false, placed});
-        if (MayEcho(table.slots[slot].bounds, draws[draw]))
+        if (MayEcho(table.slots[slot].bounds, draws[draw])) {
           items.push_back({draw, slot, true, placed});
+        }
       }
     }
   }

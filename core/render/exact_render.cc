@@ -284,8 +284,9 @@ class Exact final : public ExactRender {
     }
     s.listed = true;
     if (window.last) s.pages.reset();
-    if (window.last && s.draw < draws_.objects().size())
+    if (window.last && s.draw < draws_.objects().size()) {
       s.pages.emplace(draws_.objects()[s.draw++]);
+    }
     ASSIGN_OR_RETURN(const ExactDemand::State state, demand_.Advance(std::move(window)));
     return ProgressOf(state);
   }

@@ -37,7 +37,7 @@ SPLATD_HD float GuessLimit(int bin, const Atlas& atlas, const DrawParams& draw,
   Boxf was;
   for (int corner = 0; corner < 4; ++corner) {
     const Ray<float> ray =
-        draw.lens.RayAt(own.x + corner % 2 * own.width, own.y + corner / 2 * own.height);
+        draw.lens.RayAt(corner % 2 == 0 ? own.x : own.right(), corner < 2 ? own.y : own.bottom());
     const auto [point, its_depth] = draw.lens.Sight(motion.turn * ray.At(depth) + motion.shift);
     if (!(its_depth > 0 && std::fabs(point.x) + std::fabs(point.y) < kInfinity)) return kInfinity;
     was.Add(Vec3f{point.x - draw.region.x, point.y - draw.region.y, its_depth});

@@ -291,10 +291,13 @@ bool ExactDemand::SendFor(std::span<const uint32_t> missing) {
     residency.Prefetch(slot, NeededWorth(kExactPageError));
     sent_for_.push_back({slot, residency.table()[slot].scene, residency.table()[slot].page});
   }
+  awaited_ = pager_.cache_.Await(sent_for_.back().scene, 0, sent_for_.size());
   return true;
 }
 
 absl::StatusOr<std::optional<ExactDemand::State>> ExactDemand::GatherSentFor() {
+  // A transfer costs much the same for one page as for all.
+  if (!pager_.cache_.IsOver(awaited_)) return State::kWaiting;
   const PageTable& table = pager_.residency_.table();
   std::erase_if(sent_for_, [&](const SentFor& sent) {
     const PageRecord& record = table[sent.slot];
@@ -371,18 +374,19 @@ absl::StatusOr<ExactDemand::State> ExactDemand::Load(std::span<const uint32_t> m
   }
 
   // Stale pages make way first, and restore the headroom. Those of live views do only if need be.
-  const auto crowded = [&] {
-    return arena.used() + bytes + Headroom(limits) > arena.size() ||
+  const auto crowded = [&](uint64_t more) {
+    return arena.used() + bytes + more + Headroom(limits) > arena.size() ||
            residency.table().used() + slots > limits.slots;
   };
   Feedback feedback;
-  if (crowded() || arena.largest_hole() < bytes) {
+  if (crowded(0)) {
     ASSIGN_OR_RETURN(feedback, pager_.Survey());
   }
+  // A survey waits for the device, so each makes room for the next few loads too.
   Evictor evictor(residency, feedback);
-  while (crowded() && evictor.EvictOne(kSpareWorth - 1)) {
+  while (crowded(Headroom(limits) / 2) && evictor.EvictOne(kSpareWorth - 1)) {
   }
-  if (crowded() && !may_displace && !evictor.exhausted()) return State::kTooMany;
+  if (crowded(0) && !may_displace && !evictor.exhausted()) return State::kTooMany;
   RETURN_IF_ERROR(pager_.Flush());
 
   State state = State::kWaiting;

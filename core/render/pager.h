@@ -171,6 +171,7 @@ class ExactDemand {
 
   Pager& pager_;
   std::vector<SentFor> sent_for_;
+  PageCache::Awaited awaited_;
   const uint64_t since_;  // Reads that had failed before it began are made again.
   uint64_t pinned_bytes_ = 0;
   uint64_t loaded_bytes_ = 0;  // Since Release.

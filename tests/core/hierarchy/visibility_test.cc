@@ -28,8 +28,9 @@ double MeanVisibility(std::span<const Moments> nodes) {
 
 TEST(VisibilityTest, TheMiddleOfThreeLayersIsHiddenButNotWholly) {
   SplatBatch layers;
-  for (const double z : {-0.03, 0.0, 0.03})
+  for (const double z : {-0.03, 0.0, 0.03}) {
     layers = Joined(layers, PlainWall(60, {0, 0, z}, kWhite));
+  }
   const std::vector<Moments> nodes = Measured(layers);
   const auto layer = [&](size_t i) {
     return MeanVisibility(std::span(nodes).subspan(i * 3600, 3600));

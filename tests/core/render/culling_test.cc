@@ -78,8 +78,9 @@ class CullingTest : public RendererTest {
 
   Side Open(const TestScene& scene, Culling culling, const Budgets& budgets = kRoomyBudgets) {
     std::unique_ptr<Device> device = NewDevice();
-    if (culling == Culling::kAlways)
+    if (culling == Culling::kAlways) {
       device = std::make_unique<TallyingDevice>(std::move(device), tally_);
+    }
     Side side = {
         Driver::CreateWith(std::move(device), {.budgets = budgets, .culling = culling}).value()};
     side.scene = side.driver->AddScene(scene.file).value();
@@ -120,8 +121,9 @@ TEST_P(CullingTest, ChangesNoPixelThroughAnyLensAsTheCameraAndObjectsMove) {
         if (round % 4 == 0) view.camera = Rolling(view.camera, {0.03, 0, 0}, 0.02);
         view.tau = round % 2;
         // The object and the hole come and go, so that guesses are wrong.
-        if (frame == 1)
+        if (frame == 1) {
           view.objects = {{.id = 3, .placement = {{0, 0, -0.9}, {}, 0.1}, .scene_id = 1}};
+        }
         if (frame == 2 && round % 3 == 0) view.cut_outs = {{{eye.x, 0, 0}, {}, {0.9, 0.9, 0.2}}};
         const auto [exact, live] = Draw(culled, view);
         const auto [expected_exact, expected_live] = Draw(plain, view);
