@@ -15,6 +15,7 @@ constexpr Vec3f kWhite = {1, 1, 1}, kBlack = {0, 0, 0};
 
 std::vector<Moments> Measured(const SplatBatch& batch) {
   std::vector<Moments> nodes;
+  nodes.reserve(batch.splats.size());
   for (const Splat& splat : batch.splats) nodes.push_back(MomentsOf(splat));
   MeasureVisibility(nodes);
   return nodes;
