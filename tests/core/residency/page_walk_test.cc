@@ -33,8 +33,7 @@ TEST(PageStreamTest, HandsOutEachPageOnceAndLoadsNoneTwiceWhenAllThatIsNotPinned
     const Vec3d eye = {place(random), -0.5, place(random)};
     View view = ViewFrom(eye, {eye.x, 0, eye.z + 0.2});
     view.tau = i % 4 * 0.1f;
-    const DrawParams draw =
-        DrawParamsOf(view, {0, file->info(), {}});
+    const DrawParams draw = DrawParamsOf(view, {0, file->info(), {}});
 
     const PageTable& table = residency.table();
     std::vector<uint32_t> taken;
