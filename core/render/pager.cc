@@ -154,6 +154,7 @@ absl::Status Pager::LoadRoots() {
 
 LiveDemand::~LiveDemand() {
   pager_.epochs_.Forget(this);
+  if (pager_.claim_.view == this) pager_.claim_ = {};
   ++pager_.reliefs_;
 }
 
@@ -179,7 +180,12 @@ Supply LiveDemand::Want(Feedback feedback, bool moved) {
   const std::vector<Candidate>& wanted = feedback_[Shortlist::kWanted];
   const bool behind = feedback_.missing > wanted.size() && pager_.IsRemote(scene_);
   if (behind) hold = pager_.cache_.Hold();
-  admission_ = Admit(pager_.residency_, feedback_, moved);
+  Pager::Claim& claim = pager_.claim_;
+  if (claim.view == this || pager_.epochs_.now() - claim.epoch >= 2) claim = {};
+  admission_ = Admit(pager_.residency_, feedback_, moved, claim.worth);
+  if (admission_.displaced >= std::max(kNeededWorth, claim.worth) && !admission_.slots.empty()) {
+    claim = {this, admission_.displaced, pager_.epochs_.now()};
+  }
   if (behind && admission_.slots.size() == wanted.size()) FetchSiblings();
   awaited_ = {};
   if (admission_.reading) {

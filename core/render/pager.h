@@ -68,6 +68,13 @@ class Pager {
   // removed.
   uint64_t reliefs_ = 0;
   uint64_t plans_ = 0;  // Counts changes of budget.
+
+  // A view that has evicted a needed page takes the room only at its next frame. Until then, or for
+  // two epochs, no other view may load a page that is worth no more, or the two would take turns.
+  struct Claim {
+    const void* view = nullptr;
+    uint32_t worth = 0, epoch = 0;
+  } claim_;
 };
 
 // A live view never waits for a page. After each frame the request pass says which pages it wants,

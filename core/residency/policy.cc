@@ -56,13 +56,14 @@ bool Evictor::EvictOne(uint32_t most) {
     if (kWorthLimit - victims_.front().score > most) return false;
     if (residency_.Evict(victims_.front().slot)) {
       evicted_ = true;
+      last_worth_ = kWorthLimit - victims_.front().score;
       return true;
     }
   }
   return false;
 }
 
-Admission Admit(Residency& residency, const Feedback& feedback, bool moving) {
+Admission Admit(Residency& residency, const Feedback& feedback, bool moving, uint32_t bar) {
   Admission admission;
   std::vector<uint32_t> worths;
   Evictor evictor(residency, feedback);
@@ -76,9 +77,11 @@ Admission Admit(Residency& residency, const Feedback& feedback, bool moving) {
     if (paced && bytes >= most) break;
     bytes += record.bytes;
     slots += record.ref.shape.children;
-    while (!HasRoom(residency, bytes, slots) && evictor.EvictOne(worth - kWorthHysteresis)) {
+    while (worth > bar && !HasRoom(residency, bytes, slots) &&
+           evictor.EvictOne(worth - kWorthHysteresis)) {
+      admission.displaced = evictor.last_worth();
     }
-    if (!HasRoom(residency, bytes, slots)) {
+    if (worth <= bar || !HasRoom(residency, bytes, slots)) {
       if (worth >= kNeededWorth && !evictor.exhausted()) {
         admission.refused_error = ErrorOfWorth(worth);
       }

@@ -28,6 +28,7 @@ class Evictor {
 
   // Evicts the next victim, unless it is worth more than `most`.
   bool EvictOne(uint32_t most);
+  uint32_t last_worth() const { return last_worth_; }  // Of the page that that evicted.
   // Whether victims ran out, so that the next request pass may find more.
   bool exhausted() const { return victims_.empty() && evicted_; }
 
@@ -35,6 +36,7 @@ class Evictor {
   Residency& residency_;
   std::span<const Candidate> victims_;
   bool evicted_ = false;
+  uint32_t last_worth_ = 0;
 };
 
 struct Admission {
@@ -45,12 +47,13 @@ struct Admission {
   bool can_wait = false;        // Whether they are only a few, read ahead of a moving camera.
   // The pixels of error left by the best needed page that there is no room for, or 0.
   float refused_error = 0;
+  uint32_t displaced = 0;  // The worth of the best page that was evicted for them.
 };
 
 // Makes room for as many wanted pages as are worth it, and starts reading them. A moving camera's
 // frames should be even, so unless it is far behind it takes half a transfer's uploads, or a
-// quarter for reading ahead.
-Admission Admit(Residency& residency, const Feedback& feedback, bool moving);
+// quarter for reading ahead. It takes none that is worth `bar` or less.
+Admission Admit(Residency& residency, const Feedback& feedback, bool moving, uint32_t bar = 0);
 // Loads those that have been read, as far as the transfer has room.
 void LoadAdmitted(Residency& residency, const Admission& admission);
 
