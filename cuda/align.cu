@@ -13,7 +13,7 @@ static_assert(kAlignTile == kWarp, "a warp takes a row of its tile");
 __global__ void __launch_bounds__(kAlignWarps* kWarp)
     AlignKernel(AlignParams params, const Alignment* views, AlignSums<float>* tiles) {
   constexpr int kSums = AlignSums<float>::kCount;
-  __shared__ alignas(Alignment) std::byte view[sizeof(Alignment)];
+  alignas(Alignment) __shared__ std::byte view[sizeof(Alignment)];
   __shared__ float of_warps[kAlignWarps][kSums];
   CopyTogether(&views[blockIdx.y], view);
   __syncthreads();

@@ -20,7 +20,7 @@ struct Atomics {
 
 __global__ void __launch_bounds__(kBackwardThreads)
     BackwardKernel(const BackwardBand* bands, bool measuring) {
-  __shared__ alignas(BackwardBand) std::byte bytes[sizeof(BackwardBand)];
+  alignas(BackwardBand) __shared__ std::byte bytes[sizeof(BackwardBand)];
   CopyTogether(&bands[blockIdx.y], bytes);
   __syncthreads();
   const auto& band = *reinterpret_cast<const BackwardBand*>(bytes);

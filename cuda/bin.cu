@@ -12,8 +12,8 @@
 namespace splatd::cuda {
 namespace {
 
-constexpr uint32_t kTileThreads = 512, kSplatsPerThread = 4, kTileBlocksPerSm = 2;
-constexpr uint32_t kTile = kTileThreads * kSplatsPerThread;
+constexpr uint32_t kBinThreads = 512, kSplatsPerThread = 4, kTileBlocksPerSm = 2;
+constexpr uint32_t kTile = kBinThreads * kSplatsPerThread;
 // Large splats come together in the list, so a tile is made of stretches from all over it.
 constexpr uint32_t kStretch = 128;
 constexpr uint32_t kPlanThreads = 1024;
@@ -60,7 +60,7 @@ struct TileScratch {
 
 // Slices are cut where they share the list's splats about equally. Every block finds the same cuts.
 __device__ void FindCuts(const LaneMemory& lane, TileScratch& tile) {
-  constexpr uint32_t kSamples = 64, kTeam = kTileThreads / kSamples, kEach = kSamples / kMostSlices;
+  constexpr uint32_t kSamples = 64, kTeam = kBinThreads / kSamples, kEach = kSamples / kMostSlices;
   uint32_t* const samples = tile.large;
   if (threadIdx.x < kSamples) {
     samples[threadIdx.x] = KeyOf(lane.ranks[uint64_t{lane.splats()} * threadIdx.x / kSamples]);
@@ -78,7 +78,7 @@ __device__ void ForLargePairs(const LaneMemory& lane, const Window& window, cons
   constexpr uint32_t kTeam = 8;
   const uint32_t top = window.first / window.across;
   const uint32_t bottom = (window.first + window.bins - 1) / window.across;
-  for (uint32_t i = threadIdx.x / kTeam; i < tile.large_count; i += kTileThreads / kTeam) {
+  for (uint32_t i = threadIdx.x / kTeam; i < tile.large_count; i += kBinThreads / kTeam) {
     const Rank rank = lane.ranks[tile.large[i]];
     const BinBox box = lane.boxes[tile.large[i]];
     const uint32_t slice = tile.SliceOf(rank, window.slice_bits), width = box.width();
@@ -110,7 +110,7 @@ __device__ __forceinline__ void ForSmallPairs(Rank rank, BinBox box, uint32_t sl
 // Adds a tile's counts to the slices' `cursors`. With kKeep, what those were takes their place.
 template <bool kKeep>
 __device__ void AddCounts(TileScratch& tile, uint32_t counters, uint32_t* cursors) {
-  for (uint32_t i = 4 * threadIdx.x; i < counters; i += 4 * kTileThreads) {
+  for (uint32_t i = 4 * threadIdx.x; i < counters; i += 4 * kBinThreads) {
     auto& four = reinterpret_cast<uint4&>(tile.counts[i]);
     const uint4 counts = four;
     if ((counts.x | counts.y | counts.z | counts.w) == 0) continue;
@@ -134,7 +134,7 @@ __device__ void BinTiles(const LaneMemory& lane, const Window& window, TileScrat
   };
   for (uint32_t index = blockIdx.x; index < tiles; index += gridDim.x) {
     const auto splat_of = [&](uint32_t k) {
-      const uint32_t in_tile = k * kTileThreads + threadIdx.x;
+      const uint32_t in_tile = k * kBinThreads + threadIdx.x;
       return (in_tile / kStretch * tiles + index) * kStretch + in_tile % kStretch;
     };
     Rank ranks[kSplatsPerThread];
@@ -145,7 +145,7 @@ __device__ void BinTiles(const LaneMemory& lane, const Window& window, TileScrat
       ranks[k] = lane.ranks[Min(splat_of(k), splats - 1)];
       boxes[k] = lane.boxes[Min(splat_of(k), splats - 1)];
     }
-    for (uint32_t i = 4 * threadIdx.x; i < window.counters(); i += 4 * kTileThreads) {
+    for (uint32_t i = 4 * threadIdx.x; i < window.counters(); i += 4 * kBinThreads) {
       reinterpret_cast<uint4&>(tile.counts[i]) = {};
     }
     if (threadIdx.x == 0) tile.large_count = 0;
@@ -179,7 +179,7 @@ __device__ void BinTiles(const LaneMemory& lane, const Window& window, TileScrat
 
 // Counts the pairs of every slice of every bin, for all the rounds. It also says what each bin
 // shows.
-__global__ void __launch_bounds__(kTileThreads, kTileBlocksPerSm) CountKernel(LaneMemory lane) {
+__global__ void __launch_bounds__(kBinThreads, kTileBlocksPerSm) CountKernel(LaneMemory lane) {
   __shared__ TileScratch tile;
   Enter(lane.start_of(Pass::kBin));
   // The last blocks do this, as they have the fewest tiles.
@@ -197,7 +197,7 @@ __global__ void __launch_bounds__(kTileThreads, kTileBlocksPerSm) CountKernel(La
   }
 }
 
-__global__ void __launch_bounds__(kTileThreads, kTileBlocksPerSm) ScatterKernel(LaneMemory lane) {
+__global__ void __launch_bounds__(kBinThreads, kTileBlocksPerSm) ScatterKernel(LaneMemory lane) {
   __shared__ TileScratch tile;
   Enter();
   const Round& round = lane.counters->round;
@@ -330,9 +330,9 @@ __global__ void __launch_bounds__(kPlanThreads) PlanKernel(LaneMemory lane, bool
 void Bin(const Queue& queue, const LaneMemory& lane, bool first_round) {
   const PassRange range(Pass::kBin);
   const uint32_t blocks = kTileBlocksPerSm * queue.multiprocessors;
-  if (first_round) Launch(queue, CountKernel, blocks, kTileThreads, lane);
+  if (first_round) Launch(queue, CountKernel, blocks, kBinThreads, lane);
   Launch(queue, PlanKernel, 2, kPlanThreads, lane, first_round);
-  Launch(queue, ScatterKernel, blocks, kTileThreads, lane);
+  Launch(queue, ScatterKernel, blocks, kBinThreads, lane);
 }
 
 }  // namespace splatd::cuda

@@ -60,8 +60,9 @@ __global__ void __launch_bounds__(kReceiveThreads) ReceiveKernel(Table table, La
 // The threads of the grid copy an array between them.
 template <typename T>
 __device__ void CopyWords(const T* from, T* to, uint32_t count) {
-  static_assert(sizeof(T) % sizeof(Word) == 0);
-  for (uint32_t i = GridThread(); i < count * (sizeof(T) / sizeof(Word)); i += GridThreads()) {
+  constexpr size_t kBytes = sizeof(T);
+  static_assert(kBytes % sizeof(Word) == 0);
+  for (uint32_t i = GridThread(); i < count * (kBytes / sizeof(Word)); i += GridThreads()) {
     reinterpret_cast<Word*>(to)[i] = reinterpret_cast<const Word*>(from)[i];
   }
 }

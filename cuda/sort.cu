@@ -193,7 +193,7 @@ __global__ void __launch_bounds__(kSortThreads, kSortBlocksPerSm)
   static_assert(kBuckets == 4 * kSortThreads);
   __shared__ Scan::TempStorage scan;
   __shared__ Buckets<kSortThreads> buckets;
-  __shared__ alignas(16) uint32_t starts[kBuckets + 4];
+  alignas(16) __shared__ uint32_t starts[kBuckets + 4];
   __shared__ Rank bucketed[kSegmentPairs];
   __shared__ uint16_t bucket_of[kSegmentPairs];
   __shared__ uint32_t next;
