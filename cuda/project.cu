@@ -13,8 +13,9 @@ static_assert(kRunsPerPage * kProjectWarps == kWarp, "one warp scans a page's co
 
 struct PageScratch {
   alignas(DrawParams) std::byte draw[sizeof(DrawParams)];
-  float slacks[kMaxPageEntries + kMaxPageNodes];
+  float openness[kMaxPageEntries + kMaxPageNodes];
   uint16_t cut[kMaxPageNodes];
+  float shares[kMaxPageNodes];  // Of each node, from the first.
   uint32_t cut_counts[kWarp], kept_counts[kProjectWarps];
   uint32_t resident;
   uint64_t first_splat;
@@ -38,7 +39,7 @@ __device__ uint32_t SumOfThreads(uint32_t value, uint32_t count) {
 #endif
 }
 
-// Fills `slacks`, and `cut` with the rows to draw, in order. Returns how many those are.
+// Fills `shares`, and `cut` with the rows to draw, in order. Returns how many those are.
 __device__ uint32_t FindCut(const PageProjector& projector, const Table& table, bool exact,
                             PageScratch& scratch) {
   const ArenaPage& page = projector.page();
@@ -57,7 +58,7 @@ __device__ uint32_t FindCut(const PageProjector& projector, const Table& table, 
     if (ThreadInWarp() == 0) scratch.resident = all;
   }
   for (uint32_t row = threadIdx.x; row < shape.parents(); row += kProjectThreads) {
-    scratch.slacks[row] = projector.SlackOf(row);
+    scratch.openness[row] = projector.OpennessOf(row);
   }
   __syncthreads();
 
@@ -72,8 +73,11 @@ __device__ uint32_t FindCut(const PageProjector& projector, const Table& table, 
   SPLATD_UNROLL
   for (uint32_t run = 0; run < kRunsPerPage; ++run) {
     const uint32_t row = shape.entries + run * kMaxRun + threadIdx.x;
-    const bool drawn = row < shape.rows() && (cut_out >> run & 1) == 0 &&
-                       projector.InCut(row, scratch.slacks, scratch.resident);
+    const float share = row < shape.rows() && (cut_out >> run & 1) == 0
+                            ? projector.Share(row, scratch.openness, scratch.resident)
+                            : 0;
+    scratch.shares[run * kMaxRun + threadIdx.x] = share;
+    const bool drawn = share > 0;
     if (drawn) {
       Prefetch(page.RowWord(row, 0));
       if (!shape.compact()) Prefetch(page.RowWord(row, 1));
@@ -171,14 +175,16 @@ __global__ void __launch_bounds__(kProjectThreads, (kPlain ? 1024 : 768) / kProj
     }
     const PageProjector projector(draw, bytes, page.number);
     const uint32_t cut = FindCut(projector, table, draw.exact, scratch);
+    const PageShape shape = projector.page().shape();
 
     uint32_t nearest = UINT32_MAX, farthest = 0;
 #pragma unroll 1
     for (uint32_t run = 0; run * kMaxRun < cut; ++run) {
       const uint32_t node = run * kMaxRun + threadIdx.x;
       Projected splat;
-      const bool seen = node < cut && projector.Project<kPlain>(scratch.cut[node], scratch.slacks,
-                                                                scratch.resident, splat);
+      const uint32_t row = node < cut ? scratch.cut[node] : 0;
+      const bool seen =
+          node < cut && projector.Project<kPlain>(row, scratch.shares[row - shape.entries], splat);
       if (seen) {
         nearest = Min(nearest, splat.depth_key);
         farthest = Max(farthest, splat.depth_key);

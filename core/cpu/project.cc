@@ -16,8 +16,8 @@ namespace {
 // Returns how many of `out` it filled.
 uint32_t ProjectPage(const Table& table, const PageProjector& projector, Projected* out) {
   const PageShape shape = projector.page().shape();
-  std::array<float, kMaxPageEntries + kMaxPageNodes> slacks;
-  for (uint32_t row = 0; row < shape.parents(); ++row) slacks[row] = projector.SlackOf(row);
+  std::array<float, kMaxPageEntries + kMaxPageNodes> openness;
+  for (uint32_t row = 0; row < shape.parents(); ++row) openness[row] = projector.OpennessOf(row);
   uint32_t resident = 0;
   for (uint32_t i = 0; i < shape.children; ++i) {
     if (projector.draw().exact || table.slots[projector.page().ChildSlot(i)].is(Slot::kResident)) {
@@ -28,7 +28,7 @@ uint32_t ProjectPage(const Table& table, const PageProjector& projector, Project
   PageCut cut;
   const bool cuts_out = projector.draw().cut_outs.count > 0;
   for (uint32_t row = shape.entries; row < shape.rows(); ++row) {
-    const float share = projector.Share(row, slacks.data(), resident);
+    const float share = projector.Share(row, openness.data(), resident);
     cut.rows[cut.count] = row;
     cut.shares[cut.count] = share;
     cut.count += share > 0 ? 1 : 0;

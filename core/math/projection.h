@@ -176,21 +176,19 @@ class PageProjector {
                  draw_.parallel_error);
   }
 
-  // What a node's opacity is multiplied by: 1 in the cut, 0 outside it, and between them while it
-  // morphs. `slacks` has SlackOf each entry and inner node, and `resident` a bit for each child
-  // page that may be opened into.
-  SPLATD_HD float Share(uint32_t row, const float* slacks, uint32_t resident) const {
-    const uint32_t parent = page_.Link(row);
-    const float given = parent == kNoParent ? 1 : Openness(slacks[parent], draw_.morph);
-    if (given == 0 || row >= page_.shape().parents()) return given;
-    const uint32_t child = page_.ChildPage(row);
-    if (child != kSamePage && (resident >> child & 1) == 0) return given;
-    return given - Openness(slacks[row], draw_.morph);
-  }
+  SPLATD_HD float OpennessOf(uint32_t row) const { return Openness(SlackOf(row), draw_.morph); }
 
-  // Whether a node is drawn. Without morphing, just one is on the way from the root to each leaf.
-  SPLATD_HD bool InCut(uint32_t row, const float* slacks, uint32_t resident) const {
-    return Share(row, slacks, resident) > 0;
+  // What a node's opacity is multiplied by: 1 in the cut, 0 outside it, and between them while it
+  // morphs. Without morphing, just one node has a share on the way from the root to each leaf.
+  // `openness` has OpennessOf each entry and inner node, and `resident` a bit for each child page
+  // that may be opened into.
+  SPLATD_HD float Share(uint32_t row, const float* openness, uint32_t resident) const {
+    const uint32_t parent = page_.Link(row);
+    const float given = parent == kNoParent ? 1 : openness[parent];
+    const float own = row < page_.shape().parents() ? openness[row] : 0;
+    if (own == 0) return given;
+    const uint32_t child = page_.ChildPage(row);
+    return child == kSamePage || (resident >> child & 1) != 0 ? given - own : given;
   }
 
   // Whether the draw's cut-outs hide a node.
@@ -201,8 +199,7 @@ class PageProjector {
   // Of one node in the cut. Returns false if it touches no pixel of the region or is not in the
   // slab. core/cpu/footprints.cc takes the same steps for a vector of nodes.
   template <bool kPlain = false>
-  SPLATD_HD bool Project(uint32_t row, const float* slacks, uint32_t resident,
-                         Projected& out) const {
+  SPLATD_HD bool Project(uint32_t row, float share, Projected& out) const {
     const auto [offset, own] = page_.RowAt(row);
     const Quat& q = own.rotation;
     const CutNode<float> node = {origin_ + offset,
@@ -210,7 +207,7 @@ class PageProjector {
                                  {q.x, q.y, q.z},
                                  q.w,
                                  own.opacity,
-                                 Share(row, slacks, resident),
+                                 share,
                                  row < page_.shape().parents()};
     const FlatNode<float> flat = Flatten<kPlain>(draw_, node, echo());
     if (!flat.seen) return false;

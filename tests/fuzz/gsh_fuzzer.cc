@@ -35,11 +35,11 @@ void Project(std::span<const std::byte> page, const PageRef& ref, PageFormat sto
                            .format = resident,
                            .filter_variance = 0.3f};
   const PageProjector projector(draw, arena.data(), 0);
-  std::vector<float> slacks(shape.parents());
-  for (uint32_t row = 0; row < shape.parents(); ++row) slacks[row] = projector.SlackOf(row);
+  std::vector<float> openness(shape.parents());
+  for (uint32_t row = 0; row < shape.parents(); ++row) openness[row] = projector.OpennessOf(row);
   for (uint32_t row = shape.entries; row < shape.rows(); ++row) {
     Projected splat;
-    projector.Project(row, slacks.data(), ~0U, splat);
+    projector.Project(row, projector.Share(row, openness.data(), ~0U), splat);
   }
 }
 

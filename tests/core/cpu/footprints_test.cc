@@ -42,18 +42,20 @@ class FootprintsTest : public testing::Test {
       const auto* bytes = reinterpret_cast<const std::byte*>(arena_.data()) + write.value.offset();
       const PageProjector projector(draw, bytes, write.value.page);
       const PageShape shape = projector.page().shape();
-      std::vector<float> slacks(shape.parents());
-      for (uint32_t row = 0; row < shape.parents(); ++row) slacks[row] = projector.SlackOf(row);
+      std::vector<float> openness(shape.parents());
+      for (uint32_t row = 0; row < shape.parents(); ++row) {
+        openness[row] = projector.OpennessOf(row);
+      }
 
       PageCut all;
       std::vector<Footprint> singly;
       for (uint32_t row = shape.entries; row < shape.rows(); ++row) {
-        const float share = projector.Share(row, slacks.data(), ~0U);
+        const float share = projector.Share(row, openness.data(), ~0U);
         if (!(share > 0)) continue;
         all.rows[all.count] = row;
         all.shares[all.count++] = share;
         Projected plain, alone;
-        const bool expected = projector.Project(row, slacks.data(), ~0U, plain);
+        const bool expected = projector.Project(row, share, plain);
         const bool kept =
             ProjectCut(projector, {1, {static_cast<uint16_t>(row)}, {share}}, &alone) == 1;
         if (kept) singly.push_back(alone.footprint);

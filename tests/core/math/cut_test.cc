@@ -48,8 +48,7 @@ struct LoneSplat {
   }
 
   bool Project(const DrawParams& draw, Projected& out, bool echo = false) const {
-    const float no_slacks[1] = {};
-    return PageProjector(draw, bytes.data(), draw.NumberOf(0, echo)).Project(0, no_slacks, 0, out);
+    return PageProjector(draw, bytes.data(), draw.NumberOf(0, echo)).Project(0, /*share=*/1, out);
   }
 
   PageBounds bounds;
@@ -190,16 +189,16 @@ TEST(OpennessTest, SharesFromTheRootToALeafAreNeverNegativeAndSumToOne) {
                              .morph = morph,
                              .viewpoint = {.position = dice.Vector(-3, 3).As<double>()}};
     const PageProjector projector(draw, bytes.data(), 0);
-    float slacks[kInner];
-    for (uint32_t row = 0; row < kInner; ++row) slacks[row] = projector.SlackOf(row);
+    float openness[kInner];
+    for (uint32_t row = 0; row < kInner; ++row) openness[row] = projector.OpennessOf(row);
 
     float sum = 0;
     int drawn = 0;
     for (uint32_t row = 0; row < projector.page().shape().rows(); ++row) {
-      const float share = projector.Share(row, slacks, /*resident=*/0);
+      const float share = projector.Share(row, openness, /*resident=*/0);
       ASSERT_GE(share, 0) << i;
       sum += share;
-      drawn += projector.InCut(row, slacks, /*resident=*/0);
+      drawn += share > 0 ? 1 : 0;
     }
     ASSERT_NEAR(sum, 1, 1e-6) << i;
     ASSERT_TRUE(morph || drawn == 1) << i;

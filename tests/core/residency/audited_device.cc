@@ -147,20 +147,19 @@ void AuditedDevice::CheckCut(const std::vector<Slot>& slots, const DrawParams& d
     if (!selected && InView(slot.bounds, draw.viewpoint)) continue;
     const PageProjector projector(draw, &arena_[slot.offset()], slot.page);
     const PageShape shape = projector.page().shape();
-    std::vector<float> slacks(shape.parents());
-    for (uint32_t row = 0; row < shape.parents(); ++row) slacks[row] = projector.SlackOf(row);
+    std::vector<float> openness(shape.parents());
+    for (uint32_t row = 0; row < shape.parents(); ++row) openness[row] = projector.OpennessOf(row);
     uint32_t resident = 0;
     for (uint32_t i = 0; i < shape.children; ++i) {
       if (slots[projector.page().ChildSlot(i)].is(Slot::kResident)) resident |= 1U << i;
     }
     for (uint32_t row = shape.entries; row < shape.rows(); ++row) {
-      const float share = projector.Share(row, slacks.data(), resident);
+      const float share = projector.Share(row, openness.data(), resident);
       ASSERT_TRUE(share == 0 || share == 1 || (draw.morph && share > 0 && share < 1)) << share;
       steps[ranges_[slot.page][row].first] += share;
       steps[ranges_[slot.page][row].past] -= share;
       Projected unused;
-      ASSERT_FALSE(!selected && share > 0 &&
-                   projector.Project(row, slacks.data(), resident, unused))
+      ASSERT_FALSE(!selected && share > 0 && projector.Project(row, share, unused))
           << "page " << slot.page << " is in view but was not selected";
     }
   }
