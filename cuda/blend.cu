@@ -3,8 +3,11 @@
 // pixels are opaque. The idea of blending small cells out of a large bin's list, in fp16, is from
 // HiGS (arXiv 2606.00352).
 //
-// A splat costs a warp about 16 instructions, two of them exponentials at an eighth of the rate, so
-// instruction issue and the special function units bound it together.
+// A splat costs a warp about 15 instructions, two of them exponentials at an eighth of the rate, so
+// instruction issue and the special function units bound it together. Separate lists for a cell's
+// quarters would save a tenth to a fifth of the splats, which is about what making them costs.
+
+#include <cuda_pipeline_primitives.h>
 
 #include <cub/warp/warp_scan.cuh>
 
@@ -14,7 +17,7 @@ namespace splatd::cuda {
 namespace {
 
 constexpr uint32_t kBlendWarps = 4, kBlendThreads = kBlendWarps * kWarp, kBlendBlocksPerSm = 8;
-constexpr uint32_t kUnroll = 4;
+constexpr uint32_t kUnroll = 4, kCheckEvery = 8;  // Splats, between looks for the cell's end.
 constexpr uint32_t kNone = UINT32_MAX;
 
 // Both cut-offs come free with the hardware's flush of halves under 2^-14: transmittance and the
@@ -25,94 +28,123 @@ constexpr float kAlphaLimit = 0.990234375f;  // kMaxAlpha as a half.
 constexpr float kAlphaGain = 64.875f;        // 2^14 * kMinAlpha / kAlphaLimit as a half.
 constexpr float kPowerBias = -6.005433f;     // -log2(kAlphaGain * kAlphaLimit).
 
-// Up to 32 splats, relative to the cell's centre, so that half precision is enough.
+// Up to 32 splats, relative to the cell's centre, so that half precision is enough. A thread's two
+// pixels are in one row, so what depends on the row alone is worked out for two splats at once.
 struct Group {
-  struct alignas(16) Splat {
-    __half2 a_b, c_u, v_red, green_blue;  // u and v are the two squared terms at the centre.
-  };
-  struct alignas(8) Powers {
-    __half2 pairs[kUnroll / 2];
+  // Each array has a half for each of kUnroll splats.
+  struct alignas(16) Batch {
+    static constexpr uint32_t kPairs = kUnroll / 2;
+
+    __half2 b[kPairs], c[kPairs];
+    __half2 u[kPairs], v[kPairs];  // The two squared terms at the centre.
+    struct alignas(8) Own {
+      __half2 a_red, green_blue;
+    } own[kUnroll];
+    __half2 power[kPairs];  // The biased log2(opacity).
   };
 
-  Splat splats[kWarp];
-  Powers powers[kWarp / kUnroll];  // The biased log2(opacity).
+  Batch batches[kWarp / kUnroll];
   float depths[kWarp];
 
   // Each thread sets one splat; a thread with none sets a clear one.
   __device__ void Set(const Footprint& f, bool present, float2 center) {
+    Batch& batch = batches[ThreadInWarp() / kUnroll];
+    const uint32_t place = ThreadInWarp() % kUnroll;
+    const auto set = [place](__half2* first, __half2* second, __half2 both) {
+      reinterpret_cast<__half*>(first)[place] = __low2half(both);
+      reinterpret_cast<__half*>(second)[place] = __high2half(both);
+    };
     const float dx = center.x - f.x, dy = center.y - f.y;
+    set(batch.b, batch.c, __floats2half2_rn(f.b, f.c));
+    set(batch.u, batch.v, __floats2half2_rn(fmaf(f.a, dx, f.b * dy), f.c * dy));
     const __half2 red_green = HalvesOf(f.red_green), blue_opacity = HalvesOf(f.blue_opacity);
-    splats[ThreadInWarp()] = {__floats2half2_rn(f.a, f.b),
-                              __floats2half2_rn(f.c, fmaf(f.a, dx, f.b * dy)),
-                              __halves2half2(__float2half(f.c * dy), __low2half(red_green)),
-                              __halves2half2(__high2half(red_green), __low2half(blue_opacity))};
-    reinterpret_cast<__half*>(powers)[ThreadInWarp()] =
+    batch.own[place] = {__halves2half2(__float2half(f.a), __low2half(red_green)),
+                        __halves2half2(__high2half(red_green), __low2half(blue_opacity))};
+    reinterpret_cast<__half*>(batch.power)[place] =
         __float2half(present ? f.log2_opacity() + kPowerBias : -100.0f);
     depths[ThreadInWarp()] = f.depth;
   }
 };
 
-// The splats that hit a cell, front to back, up to 32 at a time.
+// The splats that hit a cell, front to back, 32 at a time. It takes the cell's bits a window of 32
+// words at a time, and lists those that are set.
 class HitReader {
  public:
   using Scan = cub::WarpScan<uint32_t>;
+  struct Scratch {
+    Scan::TempStorage scan;
+    uint32_t next_words[kWarp];
+    uint16_t pairs[kWarp * kWarp];  // From the window's first.
+  };
 
-  __device__ HitReader(const LaneMemory& lane, const BinSpan& span, uint32_t cell,
-                       Scan::TempStorage& scan)
-      : pairs_(lane.sorted_pairs()),
-        cell_hits_(lane.hits()),
-        scan_(scan),
+  __device__ HitReader(const LaneMemory& lane, const BinSpan& span, uint32_t cell, Scratch& scratch)
+      : cell_hits_(lane.hits()),
+        scratch_(scratch),
         first_(span.first),
         last_(span.last),
         cell_(cell),
-        window_(first_ / kWarp - kWarp),
-        next_word_(LoadWord(first_ / kWarp)) {}
+        window_(first_ / kWarp - kWarp) {
+    __pipeline_wait_prior(0);  // The last cell may have ended with a word on its way.
+    SendForNextWindow();
+  }
 
-  // This thread's splat. Threads past the end of the group get kNone, and at the end all do.
+  // This thread's pair. Threads past the last hit get kNone.
   __device__ uint32_t Next() {
-    while (taken_ >= hits_) {
-      if ((window_ + kWarp) * kWarp >= last_) return kNone;
-      window_ += kWarp;
-      word_ = next_word_;
-      next_word_ = LoadWord(window_ + kWarp);
-      Scan(scan_).ExclusiveSum(__popc(word_), before_, hits_);
-      __syncwarp();
-      taken_ = 0;
+    uint32_t pair = kNone;
+    for (uint32_t served = 0;;) {
+      if (const uint32_t turn = ThreadInWarp() - served; turn < hits_ - taken_) {
+        pair = window_ * kWarp + scratch_.pairs[taken_ + turn];
+      }
+      const uint32_t more = Min(kWarp - served, hits_ - taken_);
+      served += more;
+      taken_ += more;
+      if (served == kWarp || (window_ + kWarp) * kWarp >= last_) break;
+      ListNextWindow();
     }
-    const uint32_t hit = taken_ + ThreadInWarp();
-    taken_ += kWarp;
-
-    // Which thread's word holds that hit, and then which of its bits.
-    uint32_t holder = 0, bit = 0;
-    SPLATD_UNROLL
-    for (uint32_t step = kWarp / 2; step > 0; step /= 2) {
-      if (__shfl_sync(kWholeWarp, before_, holder + step) <= hit) holder += step;
-    }
-    const uint32_t word = __shfl_sync(kWholeWarp, word_, holder);
-    const uint32_t rank = hit - __shfl_sync(kWholeWarp, before_, holder);
-    SPLATD_UNROLL
-    for (uint32_t step = kWarp / 2; step > 0; step /= 2) {
-      if (static_cast<uint32_t>(__popc(word << (kWarp - step - bit))) <= rank) bit += step;
-    }
-    return hit < hits_ ? pairs_[(window_ + holder) * kWarp + bit].splat : kNone;
+    return pair;
   }
 
  private:
-  // A word for each thread, without the bits of the neighbouring bins.
-  __device__ uint32_t LoadWord(uint32_t window) const {
-    const uint32_t index = window + ThreadInWarp(), pair = index * kWarp;
-    if (pair >= last_) return 0;
-    const uint32_t from = pair < first_ ? kWholeWarp << (first_ - pair) : kWholeWarp;
-    const uint32_t to = last_ - pair < kWarp ? (1U << (last_ - pair)) - 1 : kWholeWarp;
-    return cell_hits_.Word(index, cell_) & from & to;
+  __device__ void ListNextWindow() {
+    window_ += kWarp;
+    __pipeline_wait_prior(0);
+    uint32_t word = scratch_.next_words[ThreadInWarp()] & OwnBits(), end = 0;
+    __syncwarp();
+    Scan(scratch_.scan).InclusiveSum(__popc(word), end, hits_);
+    for (uint16_t* out = scratch_.pairs + end; word != 0;) {
+      const uint32_t bit = HighestBit(word);
+      word ^= 1U << bit;
+      *--out = ThreadInWarp() * kWarp + bit;
+    }
+    __syncwarp();
+    taken_ = 0;
+    SendForNextWindow();
   }
 
-  const SortedPair* const pairs_;
+  // A word for each thread. A load into a register would be waited for at the next branch.
+  __device__ void SendForNextWindow() {
+    const uint32_t index = window_ + kWarp + ThreadInWarp();
+    if (index * kWarp < last_) {
+      __pipeline_memcpy_async(&scratch_.next_words[ThreadInWarp()], &cell_hits_.Word(index, cell_),
+                              sizeof(uint32_t));
+    }
+    __pipeline_commit();
+  }
+
+  // The bits of this thread's word that are not of the neighbouring bins.
+  __device__ uint32_t OwnBits() const {
+    const int pair = (window_ + ThreadInWarp()) * kWarp;
+    const auto from = [pair](int first) {
+      return __funnelshift_lc(0, kWholeWarp, Max(0, first - pair));
+    };
+    return from(first_) & ~from(last_);
+  }
+
   const CellHits cell_hits_;
-  Scan::TempStorage& scan_;
+  Scratch& scratch_;
   const uint32_t first_, last_, cell_;
   uint32_t window_;  // The first of the 32 words in hand.
-  uint32_t next_word_, word_ = 0, before_ = 0, hits_ = 0, taken_ = 0;
+  uint32_t hits_ = 0, taken_ = 0;
 };
 
 // A thread's two pixels. Light and colour are scaled by kLightScale.
@@ -125,16 +157,29 @@ struct PixelPair {
   uint2 median;          // This slab's last splat with over half of it, or kNone.
   __half2 lit;           // How many of this group's splats have had over half of it.
 
-  __device__ void Add(const Group::Splat& s, __half2 power, float splat_depth, __half2 x,
-                      __half2 y) {
-    const __half2 u =
-        __hfma2(__low2half2(s.a_b), x, __hfma2(__high2half2(s.a_b), y, __high2half2(s.c_u)));
-    const __half2 v = __hfma2(__low2half2(s.c_u), y, __low2half2(s.v_red));
-    power = __hfma2(__hneg2(u), u, __hfma2(__hneg2(v), v, power));
+  // Blends a batch whose first splat has `depths[0]`. The pixels are at `x` and `y`.
+  // The copy takes the batch from shared memory into registers, in a few wide loads.
+  // NOLINTBEGIN(performance-unnecessary-value-param)
+  __device__ void Add(const Group::Batch batch, const float* depths, __half2 x, __half2 y) {
+    SPLATD_UNROLL
+    for (uint32_t k = 0; k < Group::Batch::kPairs; ++k) {
+      const __half2 u = __hfma2(batch.b[k], y, batch.u[k]), v = __hfma2(batch.c[k], y, batch.v[k]);
+      const __half2 power = __hfma2(__hneg2(v), v, batch.power[k]);
+      AddOne(batch.own[2 * k], __low2half2(u), __low2half2(power), depths[2 * k], x);
+      AddOne(batch.own[2 * k + 1], __high2half2(u), __high2half2(power), depths[2 * k + 1], x);
+    }
+  }
+
+  // `u` and `power` are the splat's in this row, at the cell's centre.
+  __device__ void AddOne(Group::Batch::Own s, __half2 u, __half2 power, float splat_depth,
+                         __half2 x) {
+    // NOLINTEND(performance-unnecessary-value-param)
+    u = __hfma2(__low2half2(s.a_red), x, u);
+    power = __hfma2(__hneg2(u), u, power);
     const __half2 alpha = __hmul2_rn(FlushedSaturatedMul(Exp2(power), __float2half2_rn(kAlphaGain)),
                                      __float2half2_rn(kAlphaLimit));
     const __half2 share = __hmul2_rn(alpha, light);
-    red = __hfma2(share, __high2half2(s.v_red), red);
+    red = __hfma2(share, __high2half2(s.a_red), red);
     green = __hfma2(share, __low2half2(s.green_blue), green);
     blue = __hfma2(share, __high2half2(s.green_blue), blue);
     if constexpr (kDepth == DepthMode::kExpected) {
@@ -196,6 +241,8 @@ struct PixelPair {
            0;
   }
 
+  __device__ bool AnyLight() const { return __any_sync(kWholeWarp, BitsOf(light) != 0) != 0; }
+
   __device__ void Load(const LaneMemory& lane, uint32_t index) {
     const uint4 state = lane.color_states[index];
     red = HalvesOf(state.x), green = HalvesOf(state.y), blue = HalvesOf(state.z);
@@ -232,7 +279,7 @@ struct PixelPair {
 
 struct WarpScratch {
   Group group;
-  HitReader::Scan::TempStorage scan;
+  HitReader::Scratch hits;
 };
 
 template <DepthMode kDepth, bool kLabels>
@@ -267,40 +314,42 @@ __device__ void BlendCell(const LaneMemory& lane, const BinSpan& span, uint32_t 
 
   // While one group is blended, the next one's footprints and the numbers of the one after are on
   // their way.
-  HitReader hits(lane, span, cell, scratch.scan);
+  HitReader hits(lane, span, cell, scratch.hits);
   const auto fetch = [&](uint32_t splat) {
     return splat != kNone ? lane.footprints[splat] : Footprint{};
   };
-  uint32_t splat = hits.Next();
+  const auto splat_of = [&](uint32_t pair) {
+    return pair != kNone ? lane.sorted_pairs()[pair].splat : kNone;
+  };
+  const uint32_t first_pair = hits.Next(), second_pair = hits.Next();
+  uint32_t splat = splat_of(first_pair), next_splat = splat_of(second_pair);
   Footprint footprint = fetch(splat);
-  uint32_t next_splat = hits.Next();
   Group& group = scratch.group;
   while (const uint32_t count = __popc(__ballot_sync(kWholeWarp, splat != kNone))) {
     __syncwarp();
     group.Set(footprint, splat != kNone, center);
     __syncwarp();
-    const uint32_t own_splat = splat;
+    // Next has loops, at which loads in flight would be waited for, so it comes before them.
+    const uint32_t own_splat = splat, pair = hits.Next();
     splat = next_splat;
     footprint = fetch(splat);
-    next_splat = hits.Next();
+    next_splat = splat_of(pair);
 
-    for (uint32_t i = 0; i < count; i += kUnroll) {
-      const Group::Powers powers = group.powers[i / kUnroll];
-      SPLATD_UNROLL
-      for (uint32_t k = 0; k < kUnroll; ++k) {
-        const Group::Splat next = group.splats[i + k];
-        const __half2 both = powers.pairs[k / 2];
-        pixels.Add(next, k % 2 == 0 ? __low2half2(both) : __high2half2(both), group.depths[i + k],
-                   x, y);
-      }
+    uint32_t done = 0;
+    SPLATD_UNROLL
+    for (uint32_t i = 0; i < kWarp / kUnroll; ++i) {
+      pixels.Add(group.batches[i], &group.depths[i * kUnroll], x, y);
+      done += kUnroll;
+      if (done % kCheckEvery == 0 && (done >= count || !pixels.AnyLight())) break;
     }
+    const float& last_depth = group.depths[Min(done, count) - 1];
     pixels.EndGroup(group, own_splat);
     if (!hidden && pixels.AllWithin(kHiddenTransmittance)) {
       hidden = true;
-      note(lane.opaque_depths, group.depths[count - 1]);
+      note(lane.opaque_depths, last_depth);
     }
-    if (hidden && pixels.AllWithin(0)) {
-      note(lane.closing_depths, group.depths[count - 1]);
+    if (hidden && !pixels.AnyLight()) {
+      note(lane.closing_depths, last_depth);
       break;
     }
   }
@@ -316,7 +365,7 @@ __device__ void BlendCell(const LaneMemory& lane, const BinSpan& span, uint32_t 
   if constexpr (kLabels) pixels.WriteLabels(lane, pixel);
   if (!lane.task->step.last_slab) return pixels.Save(lane, state);
   if (!hidden) note(lane.opaque_depths, kInfinity);
-  if (!hidden || !pixels.AllWithin(0)) {
+  if (pixels.AnyLight()) {
     note(lane.closing_depths, kInfinity);
     if (lane.task->culls && lane.limits[span.bin] < kInfinity) lane.counters->task.stayed_open = 1;
   }

@@ -14,6 +14,13 @@ namespace splatd::cuda {
 
 inline constexpr uint32_t kWarp = 32, kWholeWarp = 0xffffffff;
 
+// The most that launch bounds may ask of a multiprocessor. Turing holds fewer than later GPUs.
+#if __CUDA_ARCH__ >= 800
+constexpr uint32_t kMostThreadsPerSm = 1536;
+#else
+constexpr uint32_t kMostThreadsPerSm = 1024;
+#endif
+
 class PassRange : public TraceRange {
  public:
   explicit PassRange(Pass pass) : TraceRange(kPassNames[static_cast<size_t>(pass)]) {}

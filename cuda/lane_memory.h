@@ -44,6 +44,7 @@ struct Round {
   uint32_t first_bin = 0, end_bin = 0;
   uint32_t pairs = 0;
   uint32_t segments = 0, long_segments = 0, segments_taken = 0, long_segments_taken = 0;
+  uint32_t words_taken = 0;
 };
 
 // The counts that passes leave for each other, and at the end for the host.

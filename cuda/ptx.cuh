@@ -29,16 +29,34 @@ __device__ __forceinline__ void Prefetch(const void* address) {
   asm volatile("prefetch.L2 [%0];" ::"l"(address));
 }
 
-// The threads whose `value` agrees with this thread's in `bit`, a power of two. From C++ the
-// compiler makes twice the instructions.
-__device__ __forceinline__ uint32_t ThreadsAlikeIn(uint32_t value, uint32_t bit) {
-  uint32_t threads = 0;
-  asm volatile(
-      "{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
-      "  vote.sync.ballot.b32 %0, set, 0xffffffff; @!set not.b32 %0, %0; }"
-      : "=r"(threads)
-      : "r"(value), "r"(bit));
-  return threads;
+// The compiler moves a plain load down to its first use, and a thread that meant to have several in
+// flight then waits for each in turn. These stay out of the branch that uses them, and skip L1.
+__device__ __forceinline__ uint64_t LoadNow(const uint64_t* address) {
+  uint64_t value = 0;
+  asm volatile("ld.volatile.global.u64 %0, [%1];" : "=l"(value) : "l"(address) : "memory");
+  return value;
+}
+__device__ __forceinline__ uint4 LoadNow(const uint4* address) {
+  uint4 v = {};
+  asm volatile("ld.volatile.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
+               : "l"(address));
+  return v;
+}
+
+// atomicAdd, unless `value` is 0. With a branch around each, they would be waited for in turn.
+__device__ __forceinline__ uint64_t AddUnlessZero(uint64_t* address, uint64_t value) {
+  asm volatile("{ .reg .pred p; setp.ne.u64 p, %0, 0; @p atom.global.add.u64 %0, [%1], %0; }"
+               : "+l"(value)
+               : "l"(address));
+  return value;
+}
+
+// Of a word that is not 0. From __clz the compiler makes three instructions.
+__device__ __forceinline__ uint32_t HighestBit(uint32_t word) {
+  uint32_t bit = 0;
+  asm("bfind.u32 %0, %1;" : "=r"(bit) : "r"(word));
+  return bit;
 }
 
 __device__ __forceinline__ uint32_t BitsOf(__half2 pair) {

@@ -1,10 +1,8 @@
 // The request pass: every slot is scored, and a top-k selection sends the host only the best of
 // each shortlist. Scores have 12 bits, so one histogram finds the k-th best.
 
-#include <cub/block/block_scan.cuh>
-
 #include "core/render/request.h"
-#include "cuda/kernel.cuh"
+#include "cuda/block_scan.cuh"
 
 namespace splatd::cuda {
 namespace {
@@ -81,9 +79,8 @@ __device__ void ForEachScore(const uint16_t* scores, uint32_t slots, Visit visit
 
 // A block for each shortlist.
 __global__ void __launch_bounds__(kTopThreads) TopKernel(Table table, LaneMemory lane) {
-  using Scan = cub::BlockScan<uint32_t, kTopThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   constexpr uint32_t kEach = kWorthLimit / kTopThreads;
-  __shared__ Scan::TempStorage scan;
+  __shared__ BlockSum sum;
   __shared__ uint32_t counts[kWorthLimit];  // And then where the next of each score goes.
   __shared__ Candidate best[kLongestList], sorted[kLongestList];
   __shared__ uint32_t last_score;
@@ -100,9 +97,9 @@ __global__ void __launch_bounds__(kTopThreads) TopKernel(Table table, LaneMemory
 
   // From the best score down, to the one at which the list fills.
   const uint32_t top = kWorthLimit - 1 - threadIdx.x * kEach;
-  uint32_t sum = 0, better = 0, all = 0;
-  for (uint32_t k = 0; k < kEach; ++k) sum += counts[top - k];
-  Scan(scan).ExclusiveSum(sum, better, all);
+  uint32_t own_count = 0;
+  for (uint32_t k = 0; k < kEach; ++k) own_count += counts[top - k];
+  auto [better, all] = sum.Of(own_count);
   for (uint32_t k = 0; k < kEach; ++k) {
     const uint32_t count = counts[top - k];
     counts[top - k] = better;
@@ -115,12 +112,12 @@ __global__ void __launch_bounds__(kTopThreads) TopKernel(Table table, LaneMemory
   __syncthreads();
 
   // Of those with the last score, the first slots get in.
-  uint32_t ties = 0, place = 0;
+  uint32_t ties = 0;
   ForEachScore(scores, slots, [&](Candidate c) {
     if (c.score > last_score) best[atomicAdd(&counts[c.score], 1)] = c;
     ties += c.score == last_score ? 1 : 0;
   });
-  Scan(scan).ExclusiveSum(ties, place);
+  uint32_t place = sum.Of(ties).before;
   place += counts[last_score];
   if (ties > 0 && place < most) {
     ForEachScore(scores, slots, [&](Candidate c) {

@@ -1,10 +1,8 @@
 // The select pass: the pages that a task projects, in the order of their numbers. It is a few loads
 // deep, so latency bounds it.
 
-#include <cub/block/block_scan.cuh>
-
 #include "core/render/request.h"
-#include "cuda/kernel.cuh"
+#include "cuda/block_scan.cuh"
 
 namespace splatd::cuda {
 namespace {
@@ -39,9 +37,8 @@ __device__ uint32_t PackFlags(uint32_t low, uint32_t high) {
 // those of about 20 million splats, and reads the list twice. The bitmap starts as a byte for each
 // number: neighbours in the list have numbers close together, and atomics on one word would queue.
 __global__ void __launch_bounds__(kOrderThreads) OrderKernel(LaneMemory lane) {
-  using Scan = cub::BlockScan<uint32_t, kOrderThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   constexpr uint32_t kWindow = kOrderThreads * kWarp;
-  __shared__ Scan::TempStorage scan;
+  __shared__ BlockSum sum;
   __shared__ Word flags[kOrderThreads][2];
   __shared__ uint32_t bitmap[kOrderThreads], before_word[kOrderThreads], before_window;
   Word(&own)[2] = flags[threadIdx.x];
@@ -83,8 +80,7 @@ __global__ void __launch_bounds__(kOrderThreads) OrderKernel(LaneMemory lane) {
     own[0] = own[1] = {};
     const uint32_t bits = PackFlags(a.x, a.y) | PackFlags(a.z, a.w) << 8 |
                           PackFlags(b.x, b.y) << 16 | PackFlags(b.z, b.w) << 24;
-    uint32_t before = 0;
-    Scan(scan).ExclusiveSum(__popc(bits), before);
+    const uint32_t before = sum.Of(__popc(bits)).before;
     bitmap[threadIdx.x] = bits;
     before_word[threadIdx.x] = before_window + before;
     __syncthreads();

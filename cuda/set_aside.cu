@@ -1,9 +1,7 @@
 // For a list that takes several tasks: its splats get their places in page order, so that the
 // lane's runs are free for more pages.
 
-#include <cub/block/block_scan.cuh>
-
-#include "cuda/kernel.cuh"
+#include "cuda/block_scan.cuh"
 
 namespace splatd::cuda {
 namespace {
@@ -17,15 +15,13 @@ __device__ uint32_t RunsIn(const LaneMemory& lane) {
 // One block. It leaves in `run_counts` how many of the task's splats come before each run, and
 // before the end.
 __global__ void __launch_bounds__(kScanThreads) ScanRunsKernel(LaneMemory lane) {
-  using Scan = cub::BlockScan<uint32_t, kScanThreads, cub::BLOCK_SCAN_WARP_SCANS>;
-  __shared__ Scan::TempStorage scan;
+  __shared__ BlockSum sum;
   Enter();
   const uint32_t runs = RunsIn(lane);
   uint32_t total = 0;
   for (uint32_t first = 0; first < runs; first += kScanThreads) {
     const uint32_t i = first + threadIdx.x;
-    uint32_t before = 0, all = 0;
-    Scan(scan).ExclusiveSum(i < runs ? lane.run_counts[i] : 0, before, all);
+    const auto [before, all] = sum.Of(i < runs ? lane.run_counts[i] : 0);
     if (i < runs) lane.run_counts[i] = total + before;
     total += all;
     __syncthreads();

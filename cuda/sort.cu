@@ -5,9 +5,7 @@
 // A pair's place is then its bucket's, and the number there that come before it. A segment that is
 // too long for a block is first split by the same means.
 
-#include <cub/block/block_scan.cuh>
-
-#include "cuda/kernel.cuh"
+#include "cuda/block_scan.cuh"
 
 namespace splatd::cuda {
 namespace {
@@ -74,17 +72,26 @@ class Buckets {
 // Moves the pairs of a long segment to the other buffer, bucket by bucket, and makes segments of
 // them.
 struct Splitter {
-  using Scan = cub::BlockScan<uint32_t, kSplitThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   static constexpr uint32_t kMostBits = 4;
   static_assert(Buckets<kSplitThreads>::kIntervals << kMostBits == kSplitThreads);
 
-  Scan::TempStorage scan;
+  BlockSum sum;
   Buckets<kSplitThreads> buckets;
   uint32_t cursors[kSplitThreads], starts[kSplitThreads + 1];
   SplitAgain* waiting;
 
+  // The samples differ, so every split leaves shorter segments.
+  __device__ void SplitWholly(const LaneMemory& lane, const Segment& segment) {
+    for (SplitAgain due = {segment, nullptr};; due = *waiting) {
+      __syncthreads();
+      if (threadIdx.x == 0) waiting = due.next;
+      Split(lane, due.segment);
+      if (waiting == nullptr) return;
+    }
+  }
+
   __device__ void Split(const LaneMemory& lane, const Segment& segment) {
-    constexpr uint32_t kAtOnce = 4;
+    constexpr uint32_t kAtOnce = 8;
     const uint32_t count = segment.count;
     const Rank* const from = (segment.in_spare ? lane.spare : lane.pairs) + segment.first;
     Rank* const to = (segment.in_spare ? lane.pairs : lane.spare) + segment.first;
@@ -97,19 +104,20 @@ struct Splitter {
         Rank held[kAtOnce];
         SPLATD_UNROLL
         for (uint32_t k = 0; k < kAtOnce; ++k) {
-          held[k] = from[Min(i + k * kSplitThreads, count - 1)];
+          held[k] = LoadNow(&from[Min(i + k * kSplitThreads, count - 1)]);
         }
+        uint32_t found[kAtOnce];
         SPLATD_UNROLL
-        for (uint32_t k = 0; k < kAtOnce && i + k * kSplitThreads < count; ++k) {
-          visit(held[k], &cursors[buckets.Of(held[k], origin, bits)]);
+        for (uint32_t k = 0; k < kAtOnce; ++k) found[k] = buckets.Of(held[k], origin, bits);
+        SPLATD_UNROLL
+        for (uint32_t k = 0; k < kAtOnce; ++k) {
+          if (i + k * kSplitThreads < count) visit(held[k], &cursors[found[k]]);
         }
       }
     };
     for_each_pair([](Rank, uint32_t* cursor) { atomicAdd(cursor, 1); });
     __syncthreads();
-    uint32_t start = 0;
-    Scan(scan).ExclusiveSum(cursors[threadIdx.x], start);
-    starts[threadIdx.x] = cursors[threadIdx.x] = start;
+    starts[threadIdx.x] = cursors[threadIdx.x] = sum.Of(cursors[threadIdx.x]).before;
     if (threadIdx.x == 0) starts[kSplitThreads] = count;
     __syncthreads();
     for_each_pair([&](Rank rank, uint32_t* cursor) { to[atomicAdd(cursor, 1)] = rank; });
@@ -149,20 +157,21 @@ struct Splitter {
   }
 };
 
-// A block for each long segment.
-__global__ void __launch_bounds__(kSplitThreads, 2) SplitKernel(LaneMemory lane) {
+// A block for each long segment. Where there are very many, the list is gone through twice,
+// first for the longest, so that the pass does not end with a few blocks working alone.
+__global__ void __launch_bounds__(kSplitThreads, 1) SplitKernel(LaneMemory lane) {
   __shared__ Splitter splitter;
   __shared__ uint32_t next;
   Enter(lane.start_of(Pass::kSort));
   Round& round = lane.counters->round;
-  for (uint32_t index = blockIdx.x; index < round.long_segments; index = next) {
-    // The samples differ, so every split leaves shorter segments.
-    for (SplitAgain due = {lane.long_segments[index], nullptr};; due = *splitter.waiting) {
-      __syncthreads();
-      if (threadIdx.x == 0) splitter.waiting = due.next;
-      splitter.Split(lane, due.segment);
-      if (splitter.waiting == nullptr) break;
+  const uint32_t count = round.long_segments, passes = count > 2 * gridDim.x ? 2 : 1;
+  const uint32_t longest = 2 * (round.pairs / Max(count, 1U));
+  for (uint32_t index = blockIdx.x; index < passes * count; index = next) {
+    const Segment segment = lane.long_segments[index % count];
+    if (passes == 1 || (segment.count >= longest) == (index < count)) {
+      splitter.SplitWholly(lane, segment);
     }
+    __syncthreads();
     if (threadIdx.x == 0) next = gridDim.x + atomicAdd(&round.long_segments_taken, 1);
     __syncthreads();
   }
@@ -185,13 +194,12 @@ class Places {
 };
 
 // A block for each segment. Its sorted pairs take its place in the lane's `pairs`.
-__global__ void __launch_bounds__(kSortThreads, kSortBlocksPerSm)
+__global__ void __launch_bounds__(kSortThreads, kMostThreadsPerSm / kSortThreads)
     SortKernel(LaneMemory lane, bool set_aside) {
-  using Scan = cub::BlockScan<uint32_t, kSortThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   constexpr uint32_t kBits = 5, kBuckets = Buckets<kSortThreads>::kIntervals << kBits,
                      kIndexAbove = 16;
   static_assert(kBuckets == 4 * kSortThreads);
-  __shared__ Scan::TempStorage scan;
+  __shared__ BlockSum sum;
   __shared__ Buckets<kSortThreads> buckets;
   alignas(16) __shared__ uint32_t starts[kBuckets + 4];
   __shared__ Rank bucketed[kSegmentPairs];
@@ -226,8 +234,7 @@ __global__ void __launch_bounds__(kSortThreads, kSortBlocksPerSm)
     }
     __syncthreads();
     const uint4 counts = own_starts;
-    uint32_t start = 0;
-    Scan(scan).ExclusiveSum(counts.x + counts.y + counts.z + counts.w, start);
+    const uint32_t start = sum.Of(counts.x + counts.y + counts.z + counts.w).before;
     own_starts = {start, start + counts.x, start + counts.x + counts.y,
                   start + counts.x + counts.y + counts.z};
     if (threadIdx.x == 0) starts[kBuckets] = count;
@@ -260,7 +267,7 @@ __global__ void __launch_bounds__(kSortThreads, kSortBlocksPerSm)
 
 void Sort(const Queue& queue, const LaneMemory& lane, bool set_aside) {
   const PassRange range(Pass::kSort);
-  Launch(queue, SplitKernel, 2 * queue.multiprocessors, kSplitThreads, lane);
+  Launch(queue, SplitKernel, queue.multiprocessors, kSplitThreads, lane);
   Launch(queue, SortKernel, kSortBlocksPerSm * queue.multiprocessors, kSortThreads, lane,
          set_aside);
 }

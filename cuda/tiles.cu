@@ -1,9 +1,7 @@
 // The tiles pass: hash each tile; mark, scan and scatter those that changed; pack them as RGB.
 
-#include <cub/block/block_scan.cuh>
-
 #include "core/render/tile_packing.h"
-#include "cuda/kernel.cuh"
+#include "cuda/block_scan.cuh"
 
 namespace splatd::cuda {
 namespace {
@@ -38,8 +36,7 @@ __global__ void HashKernel(LaneMemory lane) {
 
 // One block. It goes one tile past the last, which ends any open run.
 __global__ void __launch_bounds__(kMarkThreads) MarkKernel(LaneMemory lane) {
-  using Scan = cub::BlockScan<uint32_t, kMarkThreads, cub::BLOCK_SCAN_WARP_SCANS>;
-  __shared__ Scan::TempStorage scan;
+  __shared__ BlockSum sum;
   __shared__ bool marks[kMarkThreads];
   Enter();
   if (!lane.drawn()) return;
@@ -60,8 +57,7 @@ __global__ void __launch_bounds__(kMarkThreads) MarkKernel(LaneMemory lane) {
     open = marks[kMarkThreads - 1];
 
     // Tiles are counted in the low half, and runs in the high.
-    uint32_t before = 0, all = 0;
-    Scan(scan).ExclusiveSum(!marked ? 0 : follows ? 1 : 0x10001, before, all);
+    const auto [before, all] = sum.Of(!marked ? 0 : follows ? 1 : 0x10001);
     if (marked) lane.changed_tiles[changed + (before & 0xffff)] = tile;
     if (marked && !follows) host.run_firsts[runs + (before >> 16)] = tile;
     if (!marked && follows) host.run_ends[runs + (before >> 16) - 1] = tile;

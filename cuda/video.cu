@@ -6,10 +6,8 @@
 
 #include <cooperative_groups.h>
 
-#include <cub/block/block_scan.cuh>
-
 #include "core/video/passes.h"
-#include "cuda/kernel.cuh"
+#include "cuda/block_scan.cuh"
 
 namespace splatd::cuda {
 namespace {
@@ -114,31 +112,24 @@ __global__ void __launch_bounds__(kWarp) IntraKernel(const Frame* posted) {
   }
 }
 
-// One block, in rounds of a macroblock for each thread.
+// One block, whose threads each take some consecutive macroblocks.
 __global__ void __launch_bounds__(kPlaceThreads) PlaceKernel(const Frame* posted) {
   using video::PlaceMacroblocks, video::Stretch;
-  using Scan = cub::BlockScan<Stretch, kPlaceThreads, cub::BLOCK_SCAN_WARP_SCANS>;
-  __shared__ Scan::TempStorage scan;
+  __shared__ BlockScan<Stretch> scan;
   Enter();
   const Frame frame = *posted;
   const auto join = [key = frame.key()](const Stretch& a, const Stretch& b) {
     return Stretch::Join(a, b, key);
   };
-  const int count = frame.size.macroblocks();
-  const auto stretch_at = [&](int index) {
-    return index < count ? Stretch::Of(frame.lengths[index]) : Stretch{};
-  };
-  Stretch all = PlaceMacroblocks::Start(frame), next = stretch_at(threadIdx.x);
-  for (int first = 0; first < count; first += kPlaceThreads) {
-    const int index = first + threadIdx.x;
-    const Stretch own = next;
-    next = stretch_at(index + kPlaceThreads);  // It loads during the scan.
-    Stretch before = {}, round = {};
-    Scan(scan).ExclusiveScan(own, before, all, join, round);
-    if (index < count) PlaceMacroblocks::Place(frame, index, before);
-    all = join(all, round);
-    __syncthreads();
-  }
+  const int count = frame.size.macroblocks(), each = DivideUp<int>(count, kPlaceThreads);
+  const int first = threadIdx.x * each, end = Min(count, first + each);
+  Stretch own = {};
+#pragma unroll 4
+  for (int i = first; i < end; ++i) own = join(own, Stretch::Of(frame.lengths[i]));
+  const auto [of_others, of_all] = scan.Of(own, join);
+  const Stretch start = PlaceMacroblocks::Start(frame), all = join(start, of_all);
+  Stretch before = join(start, of_others);
+  for (int i = first; i < end; ++i) before = PlaceMacroblocks::Place(frame, i, before);
 
   for (uint32_t i = threadIdx.x; i < PlaceMacroblocks::WordsOf(all); i += kPlaceThreads) {
     frame.slice[i] = 0;

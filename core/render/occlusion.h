@@ -99,9 +99,19 @@ struct PageReach {
   // Whether the page is beyond the limits of these bins: every `step`th from the `first`.
   SPLATD_HD bool IsBeyondLimits(const Atlas& atlas, const float* limits, int first = 0,
                                 int step = 1) const {
+    // Several limits are read before any is looked at, so that a GPU waits once for them all.
+    constexpr int kAtOnce = 4;
+    const int count = bins.width * bins.height;
+    const float per_row = 1.0f / bins.width;
     bool beyond = depth > 0;
-    for (int i = first; i < bins.width * bins.height && beyond; i += step) {
-      beyond = depth > limits[(bins.y + i / bins.width) * atlas.across + bins.x + i % bins.width];
+    for (int i = first; i < count && beyond; i += kAtOnce * step) {
+      SPLATD_UNROLL
+      for (int k = 0; k < kAtOnce; ++k) {
+        // Exact, as there are at most kMaxBinsPerSide each way.
+        const int bin = Min(i + k * step, count - 1),
+                  row = static_cast<int>((bin + 0.5f) * per_row);
+        beyond &= depth > limits[(bins.y + row) * atlas.across + bins.x + bin - row * bins.width];
+      }
     }
     return beyond;
   }

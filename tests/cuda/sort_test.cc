@@ -160,6 +160,9 @@ TEST_F(SortPass, SortsWithFewBlocks) {
   UseLane({0, 0, 4 * kBinWidth, kBinHeight}, 200000, 400000);
   SetSplats(200000, 40);
   ExpectSamePairs();
+  // Most lie at one depth, so some segments are far longer than the rest.
+  SetSplats(200000, 40, [&] { return Below(3) == 0 ? Below(kKeys) : kKeys / 2; });
+  ExpectSamePairs();
 }
 
 TEST_F(SortPass, TakesAListThatOverflowedAsEmpty) {
