@@ -37,13 +37,13 @@ bool Culler::Follows(const View& view, const DrawParams& draw) const {
 
 void Culler::Prepare(const View& view, Task& task) {
   if (when_ == Culling::kNever) return;
-  if (resting_ > 0) --resting_;
   const DrawParams& draw = task.draws.front();
+  if (resting_ > 0) --resting_;
+  still_ = camera_ == view.camera;
   culled_ = !closing_depths_.empty() && Follows(view, draw) &&
             (when_ == Culling::kAlways || (resting_ == 0 && plain_ms_ > 0));
   if (culled_) {
-    task.culling = {closing_depths_, Motion::Between(Midway(camera_), Midway(view.camera)),
-                    camera_ == view.camera};
+    task.culling = {closing_depths_, Motion::Between(Midway(camera_), Midway(view.camera)), still_};
   }
   task.read_closing_depths = resting_ == 0;
   camera_ = view.camera;
@@ -51,6 +51,11 @@ void Culler::Prepare(const View& view, Task& task) {
 }
 
 void Culler::Learn(TaskResult& result) {
+  // Once a still camera has all its pages, no guess can be wrong, whatever went before.
+  const bool steady = std::exchange(pages_, result.totals.pages) == result.totals.pages && still_;
+  if (steady && !steady_) resting_ = 0;
+  steady_ = steady;
+
   closing_depths_ = std::move(result.closing_depths);
   if (closing_depths_.empty()) return;
   double closed = 0, nearness = 0;

@@ -33,7 +33,9 @@ class Culler {
   // Of the last frame.
   Camera camera_;
   DrawParams draw_ = {};
-  bool culled_ = false;
+  bool culled_ = false, still_ = false;
+  bool steady_ = false;  // It was still, and had as many pages as the one before.
+  uint64_t pages_ = 0;
   std::vector<float> closing_depths_;
   float usual_depth_ = 0;  // Of the bins that closed.
 

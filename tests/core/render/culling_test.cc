@@ -175,5 +175,24 @@ TEST(CullerTest, CullsOnlyWhileThatPays) {
   EXPECT_EQ(CulledFrames(0.7, 1'000'000, kInfinity), 0);
 }
 
+TEST(CullerTest, ARestEndsOnceAStillCameraHasAllItsPages) {
+  Culler culler(Culling::kWhereItPays);
+  const DrawParams draw = DrawParamsOf(kCubeView, {1, SceneInfo(), {}});
+  const auto culls = [&](uint64_t pages, double share) {
+    Task task = {.draws = {&draw, 1}};
+    culler.Prepare(kCubeView, task);
+    TaskResult result = {.totals = {.splats = 1'000'000, .pages = pages}};
+    result.closing_depths.assign(task.read_closing_depths ? 9 : 0, 5);
+    result.passes[Pass::kBlend] = task.culling ? share : 1;
+    culler.Learn(result);
+    return task.culling.has_value();
+  };
+  // While pages come in, the guesses are wrong.
+  EXPECT_FALSE(culls(1000, 2));
+  EXPECT_TRUE(culls(1001, 2));
+  for (const int pages : {1002, 1003, 1003, 1003}) EXPECT_FALSE(culls(pages, 0.7));
+  EXPECT_TRUE(culls(1003, 0.7));
+}
+
 }  // namespace
 }  // namespace splatd
