@@ -411,11 +411,11 @@ void LiveSession::Dispatch(std::unique_lock<std::mutex> lock, EncodedFrame frame
 }
 
 void LiveSession::Send(EncodedFrame frame, bool moving, const Encoder& encode) {
-  const std::shared_ptr<LiveSink> sink = sink_.lock();
-  if (sink == nullptr || cancelled()) return;
-
+  // Even for nobody: encoding frees the frame's image, which the render thread may be waiting for.
   const Time began = Clock::now();
   absl::StatusOr<std::vector<FramePart>> parts = encode();
+  const std::shared_ptr<LiveSink> sink = sink_.lock();
+  if (sink == nullptr || cancelled()) return;
   if (!parts.ok()) {
     return sink->End(
         absl::UnavailableError(absl::StrCat("cannot encode a frame: ", parts.status().message())));
