@@ -217,8 +217,9 @@ class Encoder final : public NvJpegEncoder {
   absl::Status Reserve(const MemoryPlan& plan, std::span<uint8_t* const> images) override {
     constexpr int kWidth = kBinPixels;  // A lane's pixels are a multiple of it.
     images_ = images;
+    most_pixels_ = plan.encoder_pixels(0);
     for (uint64_t left = plan.encoder_bytes; std::ssize(free_) < plan.encoders;) {
-      const uint32_t pixels = plan.lane(free_.size()).pixels;
+      const uint32_t pixels = plan.encoder_pixels(free_.size());
       Bytes bytes = WorkerNeeds(pixels);
       bytes.device = std::min(bytes.device, left);
       left -= bytes.device;
@@ -240,6 +241,9 @@ class Encoder final : public NvJpegEncoder {
 
   absl::StatusOr<std::string> Encode(const ImageRows& rows, int quality, bool subsample) override {
     const TraceRange range("encode");
+    if (int64_t{rows.width} * rows.rows > most_pixels_) {
+      return absl::InvalidArgumentError("the band is larger than the encoder was made for");
+    }
     RETURN_IF_ERROR(started_.get());
     RETURN_IF_ERROR(Check(cudaSetDevice(device_), "encoding"));
     const DeviceImage image = {images_[rows.image] + size_t{3} * rows.width * rows.top, rows.width,
@@ -262,7 +266,7 @@ class Encoder final : public NvJpegEncoder {
     return absl::OkStatus();
   }
 
-  // The first worker takes any image that fits a buffer.
+  // The first worker takes any band.
   std::unique_ptr<Worker> TakeWorker(int64_t pixels) {
     const auto spare_room = [pixels](const std::unique_ptr<Worker>& worker) {
       return worker->pixels() >= pixels ? worker->pixels() - pixels : INT64_MAX;
@@ -284,6 +288,7 @@ class Encoder final : public NvJpegEncoder {
   nvjpegPinnedAllocatorV2_t pinned_allocator_ = kPinnedAllocator;
   std::unique_ptr<nvjpegHandle, Releaser<nvjpegDestroy>> library_;
   std::span<uint8_t* const> images_;
+  uint32_t most_pixels_ = 0;
 
   std::mutex mutex_;
   std::condition_variable freed_;

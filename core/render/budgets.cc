@@ -38,6 +38,18 @@ uint64_t DefaultExactSplats(uint64_t device_bytes) {
 }
 constexpr uint32_t kSpareSplats = 3 << 19;
 
+// In these budgets a large scene is short of both scratch and arena, so scratch follows what frames
+// use. Below them there is little to trade, and above them enough for both.
+bool IsTight(const Budgets& budgets) {
+  return budgets.device_bytes >= 256 * kMiB && budgets.device_bytes < kLeastDeviceBytesForVideo &&
+         budgets.splats_per_frame == 0 && budgets.live_lanes <= 1;
+}
+// The first leaves the arena about two thirds of 512 MiB, and the second a third.
+uint64_t LeanLiveSplats(uint64_t device_bytes) { return device_bytes / 704; }
+uint64_t MostLiveSplats(uint64_t device_bytes) { return device_bytes / 224; }
+// An idle exact lane still takes picks, and one whole unit of a region at any number of samples.
+constexpr uint32_t kLeanExactSplats = 32 << 10, kLeanExactPixels = 50 * kBinPixels;
+
 // Sizes past 1080p are offered only where their pixels and encoder take under a sixth of the
 // budget.
 uint32_t DefaultLivePixels(uint64_t device_bytes) {
@@ -55,7 +67,7 @@ uint32_t DefaultLiveLanes(const Budgets& budgets) {
 
 // A PageRecord with its children and its extent, and a write that waits for each lane.
 uint64_t HostBytesPerSlot(int lanes) {
-  return 380 + lanes * (sizeof(SlotWrite) + sizeof(uint32_t));
+  return 388 + lanes * (sizeof(SlotWrite) + sizeof(uint32_t));
 }
 
 // Gives the live lanes encoders, and the streams room for their reference frames: by default a
@@ -75,7 +87,7 @@ MemoryPlan WithVideo(MemoryPlan plan, const Budgets& budgets) {
 }
 
 // Sizes the lanes, the table and the transfers.
-MemoryPlan ShapePlan(const Budgets& budgets) {
+MemoryPlan ShapePlan(const Budgets& budgets, const ScratchUse& use) {
   const uint64_t device = budgets.device_bytes, host = budgets.host_bytes;
   const auto or_else = [](uint32_t chosen, uint64_t otherwise) -> uint32_t {
     return chosen != 0 ? chosen : std::min<uint64_t>(otherwise, kMaxSplats);
@@ -100,18 +112,26 @@ MemoryPlan ShapePlan(const Budgets& budgets) {
   };
 
   MemoryPlan plan;
-  const uint32_t live_splats = or_else(budgets.splats_per_frame, DefaultLiveSplats(device));
+  uint64_t usual_splats = DefaultLiveSplats(device);
+  if (IsTight(budgets)) {
+    plan.most_live_splats = MostLiveSplats(device);
+    plan.band_pixels = k1080pPixels / 2;
+    usual_splats = std::clamp(use.live_splats, LeanLiveSplats(device), MostLiveSplats(device));
+  }
+  const uint32_t live_splats = or_else(budgets.splats_per_frame, usual_splats);
   plan.live = lane(live_splats, or_else(budgets.live_pixels, DefaultLivePixels(device)),
-                   std::max<uint64_t>(live_splats, DefaultLiveSplats(device)) * 3 / 2);
+                   std::max<uint64_t>(live_splats, usual_splats) * 3 / 2);
   plan.spare = lane(std::min(live_splats, kSpareSplats), std::min(plan.live.pixels, k1080pPixels),
                     std::min(plan.live.pairs, kSpareSplats * 3 / 2));
-  plan.exact = lane(exact_splats, exact_pixels, uint64_t{exact_splats} * 3 / 2);
+  const bool lean = plan.follows_use() && !use.exact;
+  plan.exact = lean ? lane(kLeanExactSplats, std::min(exact_pixels, kLeanExactPixels), UINT32_MAX)
+                    : lane(exact_splats, exact_pixels, UINT32_MAX);
   plan.exact.streams = true;
   // A larger pairs_per_round is for live frames, which it makes quicker.
-  plan.exact.pairs = std::min(plan.exact.pairs, exact_splats * 3 / 2);
+  plan.exact.pairs = std::min(plan.exact.pairs, plan.exact.splats * 3 / 2);
   plan.spare_lanes = live_lanes - 1;
-  // For each live lane one is drawn while another is encoded, and one more waits its turn.
-  plan.images = 2 * live_lanes + 1;
+  // For each live lane one is drawn while another is encoded, and one more may wait its turn.
+  plan.images = 2 * live_lanes + (plan.follows_use() ? 0 : 1);
 
   plan.workspace_bytes = std::min(device / 64, kMaxWorkspaceBytes);
   plan.slots = slots;
@@ -170,7 +190,7 @@ absl::StatusOr<MemoryPlan> FillPlan(MemoryPlan plan, const Budgets& budgets,
                   plan.shared_host_bytes + plan.upload_bytes + budgets.host_bytes / 16;
   // In a small budget an encoder's share is better spent on pages.
   for (; needs.encoder != nullptr && plan.encoders <= plan.spare_lanes; ++plan.encoders) {
-    const Bytes encoder = needs.encoder(plan.lane(plan.encoders).pixels);
+    const Bytes encoder = needs.encoder(plan.encoder_pixels(plan.encoders));
     if (plan.encoder_bytes + encoder.device > device / 6 ||
         host + encoder.host + kMinCacheBytes > budgets.host_bytes) {
       break;
@@ -199,9 +219,10 @@ absl::StatusOr<MemoryPlan> FillPlan(MemoryPlan plan, const Budgets& budgets,
 
 }  // namespace
 
-absl::StatusOr<MemoryPlan> PlanMemory(const Budgets& budgets, const MemoryNeeds& needs) {
+absl::StatusOr<MemoryPlan> PlanMemory(const Budgets& budgets, const MemoryNeeds& needs,
+                                      const ScratchUse& use) {
   RETURN_IF_ERROR(CheckBudgets(budgets));
-  const MemoryPlan shape = ShapePlan(budgets);
+  const MemoryPlan shape = ShapePlan(budgets, use);
   if (video::kBuilt) {
     // Video that nobody asked for is no reason to refuse a budget.
     absl::StatusOr<MemoryPlan> plan = FillPlan(WithVideo(shape, budgets), budgets, needs);
@@ -219,14 +240,15 @@ std::string Describe(const MemoryPlan& plan) {
                             FormatByteSize(plan.shared_host_bytes));
   return absl::StrFormat(
       "arena    %-9s resident pages\n"
-      "scratch  %-9s %d lanes; live frames of %d splats and %d pixels; exact ones of %d and %d\n"
+      "scratch  %-9s %d lanes; live frames of %d splats and %d pixels; exact ones of %d and %d%s\n"
       "video    %-9s of that, for reference frames\n"
       "encoder  %-9s %s\n"
       "host     %-9s page cache\n"
       "results  %-9s exact pictures on their way to clients%s",
       FormatByteSize(plan.arena_bytes), FormatByteSize(plan.scratch_bytes), plan.lanes(),
       plan.live.splats, plan.live.pixels, plan.exact.splats, plan.exact.pixels,
-      FormatByteSize(plan.reference_bytes), FormatByteSize(plan.encoder_bytes),
+      plan.follows_use() ? "; they grow with use" : "", FormatByteSize(plan.reference_bytes),
+      FormatByteSize(plan.encoder_bytes),
       plan.encoders > 0 ? absl::StrCat("nvJPEG, ", plan.encoders, " at once")
                         : "JPEG is encoded on the CPU",
       FormatByteSize(plan.host_cache_bytes), FormatByteSize(plan.result_bytes), shared);

@@ -32,6 +32,14 @@ struct Budgets {
   bool operator==(const Budgets&) const = default;
 };
 
+// What a tight budget's lanes are sized for. Without any use, they are as lean as they can be.
+struct ScratchUse {
+  uint64_t live_splats = 0;
+  bool exact = false;  // Whether exact pictures of more than a few bins are drawn.
+
+  bool operator==(const ScratchUse&) const = default;
+};
+
 struct MemoryPlan {
   // The lanes, in order. The first holds the largest live frame. In a roomy budget some spare lanes
   // follow, for the usual sizes. The last draws only exact views; they also borrow the others.
@@ -40,6 +48,9 @@ struct MemoryPlan {
   // Of live frames that are being drawn or encoded. Each holds live.pixels.
   int images = 0;
   int encoders = 0;  // Each takes the frames of the lane with its number. None on the CPU.
+  uint32_t band_pixels = UINT32_MAX;  // A larger frame is encoded in bands.
+  // If not 0, the lanes follow a ScratchUse, and the first can grow to this many splats.
+  uint32_t most_live_splats = 0;
 
   uint64_t reference_bytes = 0;  // For video streams. It is part of scratch_bytes.
   uint64_t workspace_bytes = 0;  // For gradients and for locating photos. So is this.
@@ -63,6 +74,8 @@ struct MemoryPlan {
   const LaneSize& lane(int index) const {
     return index == 0 ? live : index <= spare_lanes ? spare : exact;
   }
+  bool follows_use() const { return most_live_splats > 0; }
+  uint32_t encoder_pixels(int index) const { return Min(lane(index).pixels, band_pixels); }
 };
 
 struct Bytes {
@@ -79,7 +92,8 @@ struct MemoryNeeds {
 };
 
 // InvalidArgument, naming the budget and the least that would do, if one is too small to run.
-absl::StatusOr<MemoryPlan> PlanMemory(const Budgets& budgets, const MemoryNeeds& needs);
+absl::StatusOr<MemoryPlan> PlanMemory(const Budgets& budgets, const MemoryNeeds& needs,
+                                      const ScratchUse& use = {});
 
 // A few lines for people.
 std::string Describe(const MemoryPlan& plan);

@@ -26,6 +26,8 @@ class TileImage {
 
   // Whether EncodeJpeg may be called. If not, encode what ReadRgb returns.
   virtual bool has_encoder() const = 0;
+  // The most that EncodeJpeg takes at once: all, or else some whole rows of tiles.
+  virtual int encoder_rows() const { return height(); }
   // `rows` rows from `top` on, as 4:2:0 if `subsample` and else 4:4:4.
   virtual absl::StatusOr<std::string> EncodeJpeg(int top, int rows, int quality,
                                                  bool subsample) = 0;

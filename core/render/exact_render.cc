@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/render/exact_demand.h"
 #include "core/render/frame_draws.h"
 #include "core/render/regions.h"
 
@@ -23,6 +24,7 @@ constexpr double kLikelyFill = 0.6;
 // that frames stay full and the pages of many views are loaded at once. Each time gets it a level
 // deeper.
 constexpr int kMostPutOff = 3;
+constexpr size_t kWalksPerThread = 8;  // At a time. An eviction wastes those that are not yet used.
 
 // The slab behind one that was drawn. Each costs a pass over the pages, so it is made thick enough
 // to fill most of the list, if splats lie as densely in it as in the last. Past `farthest` nothing
@@ -70,6 +72,7 @@ class Exact final : public ExactRender {
         views_(std::move(views)),
         depth_(depth),
         ids_(ids),
+        large_(views_.size() > 1 || (!views_.empty() && InSamples(views_[0]).area() > kBinPixels)),
         demand_(pager),
         regions_(views_) {}
   Exact(const Exact&) = delete;
@@ -79,6 +82,7 @@ class Exact final : public ExactRender {
   absl::StatusOr<Progress> Step() override {
     if (regions_.empty()) return Progress::kDone;
     if (lease_ != nullptr && lease_->revoked()) LeaveLane();
+    if (large_) lanes_.scratch().NoteExact();
     if (!running_) began_ = Clock::now();
     absl::StatusOr<Progress> progress = TryStep();
     if (!progress.ok()) LeaveLane();
@@ -98,6 +102,8 @@ class Exact final : public ExactRender {
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  enum class Lack { kNothing, kPages, kRoom };
 
   // The first region, while it is streamed. The slab in hand is its draws'.
   struct Streaming {
@@ -136,10 +142,11 @@ class Exact final : public ExactRender {
       lease_.reset();
       return Progress::kWorking;
     }
-    ASSIGN_OR_RETURN(const bool first_lacks_pages, FillFrame());
+    ASSIGN_OR_RETURN(const Lack lack, FillFrame());
     if (draws_.views().empty()) {
       lease_.reset();
-      return first_lacks_pages ? Gather() : Progress::kWorking;
+      if (lack == Lack::kRoom) ShrinkFirstRegion();
+      return lack == Lack::kPages ? Gather() : Progress::kWorking;
     }
     step_ = {};
     task_ = TaskOf(Listing::kGiven, draws_.objects(), items_, step_);
@@ -153,12 +160,13 @@ class Exact final : public ExactRender {
     return Progress::kDrawing;
   }
 
-  // Fills `draws_`, `items_` and `atlas_` with the first regions. Returns true, with none there, if
-  // the very first must gather `pages_` or be cut smaller.
-  absl::StatusOr<bool> FillFrame() {
+  // Fills `draws_`, `items_` and `atlas_` with the first regions. If there are none, it says
+  // what the very first lacks.
+  absl::StatusOr<Lack> FillFrame() {
     const LaneSize& lane = lease_->size();
     // A larger lane is not filled, or the task would keep live frames waiting for longer.
     const uint32_t most_splats = std::min(lane.splats, lanes_.plan().exact.splats);
+    const uint32_t most_pages = std::min(lane.pages, lanes_.plan().exact.pages);
     AtlasPacker packer(lane.exact_pixels);
     items_.clear();
     draws_.Clear();
@@ -170,12 +178,20 @@ class Exact final : public ExactRender {
       if (next > 0 && !MayShareFrame(draws_.views().front(), draw)) break;
       AtlasPacker grown = packer;
       if (!grown.Add(draw)) break;
-      const size_t items_before = items_.size();
-      RETURN_IF_ERROR(AddView(region, draw));
-      ListLastView();
+      const uint32_t objects_before = draws_.objects().size();
+      RETURN_IF_ERROR(AddView(region, draw, draws_));
+      if (!IsListed(region)) RETURN_IF_ERROR(ListRegionsFrom(next));
+      const PageList& pages = region.pages->list;
+      const size_t items = (pages.resident.size() + pages.missing.size()) * draw.copies();
+      const bool too_many =
+          pages.cut_short || items_.size() + items > most_pages || !draws_.Fits(lane);
       // The first region is tried whatever it may hold.
-      const uint64_t nodes = nodes_ + pages_.nodes * draw.copies();
-      if (pages_.complete() && (next == 0 || nodes * splats_per_node_ <= most_splats)) {
+      const uint64_t nodes = nodes_ + pages.nodes * draw.copies();
+      if (pages.complete() && !too_many && (next == 0 || nodes * splats_per_node_ <= most_splats)) {
+        for (Item item : region.pages->items) {
+          item.draw += item.placed ? objects_before : next;
+          items_.push_back(item);
+        }
         nodes_ = nodes;
         packer = grown;
         atlas_ = packer.atlas();
@@ -183,37 +199,48 @@ class Exact final : public ExactRender {
         continue;
       }
       draws_.RemoveLastView();
-      items_.resize(items_before);
       const bool may_wait = delivered() && region.whole && region.put_off < kMostPutOff &&
-                            !pages_.cut_short && !pages_.missing.empty();
-      if (!may_wait || !demand_.SendFor(pages_.missing)) return next == 0;
+                            !too_many && !pages.missing.empty();
+      if (!may_wait || !demand_.SendFor(pages.missing)) {
+        return next > 0 ? Lack::kNothing : too_many ? Lack::kRoom : Lack::kPages;
+      }
       regions_.PutOff(next);
     }
-    return false;
+    return Lack::kNothing;
   }
 
-  // Makes `pages_` those of the last view in `draws_`, and adds its items if they are complete.
-  void ListLastView() {
-    const LaneSize& lane = lease_->size();
-    const DrawParams& scene = draws_.views().back();
-    const size_t most =
-        (std::min(lane.pages, lanes_.plan().exact.pages) - items_.size()) / scene.copies();
-    pages_.Clear();
-    pages_.cut_short = !draws_.Fits(lane);
-    demand_.List(scene, {.draw = scene.view}, most, pages_, items_);
-    const std::span objects = draws_.objects();
-    const auto own = std::ranges::lower_bound(objects, scene.view, {}, &DrawParams::view);
-    for (uint32_t i = own - objects.begin(); i < objects.size(); ++i) {
-      demand_.List(objects[i], {.draw = i, .placed = true}, most, pages_, items_);
+  bool IsListed(const Region& region) const {
+    return region.pages != nullptr && demand_.IsCurrent(*region.pages);
+  }
+
+  // In a large scene a walk takes the host longer than a small view takes a GPU, so the next few
+  // regions are listed too, side by side. It fails only if the first cannot be listed.
+  absl::Status ListRegionsFrom(size_t first) {
+    const size_t end =
+        std::min(regions_.size(), first + kWalksPerThread * (pager_.walkers().threads() + 1));
+    // All threads share one heap, so what the walkers need is taken from it here.
+    std::vector<Region*> due;
+    for (size_t i = first; i < end && regions_[i].put_off <= gathered_; ++i) {
+      if (regions_[i].streams || IsListed(regions_[i])) continue;
+      due.push_back(&regions_[i]);
+      regions_[i].pages = ViewPages::Unlisted();
     }
+    std::vector<absl::Status> results(due.size());
+    pager_.walkers().ForEach(due.size(), [&](size_t i) { results[i] = ListRegion(*due[i]); });
+    return results.front();
+  }
+
+  absl::Status ListRegion(Region& region) const {
+    thread_local FrameDraws alone;
+    alone.Clear();
+    ASSIGN_OR_RETURN(const DrawParams draw, DrawOf(region));
+    RETURN_IF_ERROR(AddView(region, draw, alone));
+    demand_.List(alone, *region.pages);
+    return absl::OkStatus();
   }
 
   absl::StatusOr<Progress> Gather() {
-    if (pages_.cut_short) {
-      ShrinkFirstRegion();
-      return Progress::kWorking;
-    }
-    ASSIGN_OR_RETURN(const ExactDemand::State state, demand_.Gather(pages_));
+    ASSIGN_OR_RETURN(const ExactDemand::State state, demand_.Gather(regions_.first().pages->list));
     if (state == ExactDemand::State::kTooMany) {
       demand_.Release();
       regions_.first().streams = true;
@@ -320,7 +347,7 @@ class Exact final : public ExactRender {
   absl::Status StartSlab(const Slab& slab) {
     ASSIGN_OR_RETURN(const DrawParams draw, DrawOf(regions_.first(), slab));
     draws_.Clear();
-    RETURN_IF_ERROR(AddView(regions_.first(), draw));
+    RETURN_IF_ERROR(AddView(regions_.first(), draw, draws_));
     streaming_->draw = 0;
     streaming_->pages.emplace(draws_.views().front());
     streaming_->listed = false;
@@ -341,9 +368,9 @@ class Exact final : public ExactRender {
     return draw;
   }
 
-  absl::Status AddView(const Region& region, const DrawParams& draw) {
-    return draws_.Add(views_[region.view].view, draw,
-                      [this](SceneId id) { return pager_.FindScene(id); });
+  absl::Status AddView(const Region& region, const DrawParams& draw, FrameDraws& draws) const {
+    return draws.Add(views_[region.view].view, draw,
+                     [this](SceneId id) { return pager_.FindScene(id); });
   }
 
   Task TaskOf(Listing listing, std::span<const DrawParams> objects, std::span<const Item> items,
@@ -428,6 +455,7 @@ class Exact final : public ExactRender {
   const std::vector<ExactView> views_;
   const DepthMode depth_;
   const bool ids_;
+  const bool large_;  // It is more than a pick.
   ExactDemand demand_;
 
   RegionQueue regions_;
@@ -442,7 +470,6 @@ class Exact final : public ExactRender {
   std::unique_ptr<LanePool::Lease> lease_;
   FrameDraws draws_;
   std::vector<Item> items_;
-  PageList pages_;      // Of the view that was listed last.
   uint64_t nodes_ = 0;  // In all its pages.
   Atlas atlas_;
   BlendStep step_;

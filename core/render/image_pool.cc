@@ -17,6 +17,10 @@ class ImagePool::Loan final : public TileImage {
   int width() const override { return all_.width; }
   int height() const override { return all_.rows; }
   bool has_encoder() const override { return encoder_ != nullptr; }
+  int encoder_rows() const override {
+    const uint32_t rows = pool_.band_pixels_ / all_.width;
+    return std::cmp_less(rows, all_.rows) ? rows / kTileSize * kTileSize : all_.rows;
+  }
 
   absl::StatusOr<std::vector<uint8_t>> ReadRgb() override { return pool_.device_.ReadImage(all_); }
 
@@ -33,9 +37,10 @@ class ImagePool::Loan final : public TileImage {
 ImagePool::ImagePool(Device& device, std::function<void()> on_return)
     : device_(device), on_return_(std::move(on_return)) {}
 
-void ImagePool::Reset(int buffers) {
+void ImagePool::Reset(int buffers, uint32_t band_pixels) {
   std::unique_lock lock(mutex_);
   returned_.wait(lock, [this] { return free_.size() == buffers_; });
+  band_pixels_ = band_pixels;
   free_.resize(buffers_ = buffers);
   std::iota(free_.begin(), free_.end(), 0);
 }
@@ -43,6 +48,12 @@ void ImagePool::Reset(int buffers) {
 bool ImagePool::has_free() const {
   const std::lock_guard lock(mutex_);
   return !free_.empty();
+}
+
+bool ImagePool::AllFree() {
+  const std::lock_guard lock(mutex_);
+  all_awaited_ = free_.size() < buffers_;
+  return !all_awaited_;
 }
 
 int ImagePool::Take() {
@@ -56,7 +67,7 @@ void ImagePool::GiveBack(int buffer) {
   // A copy, because the pool may be destroyed as soon as the buffer is back.
   const std::function<void()> on_return = on_return_;
   std::unique_lock lock(mutex_);
-  const bool awaited = free_.empty();
+  const bool awaited = free_.empty() || std::exchange(all_awaited_, false);
   free_.push_back(buffer);
   returned_.notify_all();
   lock.unlock();

@@ -18,10 +18,12 @@ class ImagePool {
  public:
   ImagePool(Device& device, std::function<void()> on_return);
 
-  // Waits until every buffer is back, and then has this many.
-  void Reset(int buffers);
+  // Waits until every buffer is back, and then has this many. See MemoryPlan::band_pixels.
+  void Reset(int buffers, uint32_t band_pixels = UINT32_MAX);
 
   bool has_free() const;
+  // If not, `on_return` is called for the next that comes back.
+  bool AllFree();
   // has_free() must hold. The buffer is the caller's until it is given back or wrapped.
   int Take();
   void GiveBack(int buffer);
@@ -37,6 +39,8 @@ class ImagePool {
   std::condition_variable returned_;
   std::vector<int> free_;
   size_t buffers_ = 0;
+  uint32_t band_pixels_ = UINT32_MAX;
+  bool all_awaited_ = false;
 };
 
 }  // namespace splatd

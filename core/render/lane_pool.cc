@@ -39,7 +39,7 @@ void LanePool::Revoke() {
 void LanePool::Reset(const MemoryPlan& plan) {
   plan_ = plan;
   lanes_.assign(plan.lanes(), {});
-  images_.Reset(plan.images);
+  images_.Reset(plan.images, plan.band_pixels);
   references_.Reset(plan.reference_bytes);
 }
 

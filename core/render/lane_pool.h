@@ -11,6 +11,7 @@
 
 #include "core/render/device.h"
 #include "core/render/image_pool.h"
+#include "core/render/scratch_use.h"
 #include "core/render/video_stream.h"
 
 namespace splatd {
@@ -61,6 +62,11 @@ class LanePool {
   const MemoryPlan& plan() const { return plan_; }
   int exact_lane() const { return plan_.lanes() - 1; }
   ReferencePool& references() { return references_; }
+  ScratchGovernor& scratch() { return scratch_; }
+  // Whether a larger plan is due. It waits for ImagesAreFree, so no live frame should start.
+  bool must_grow() const { return plan_.follows_use() && scratch_.is_short(); }
+  // If not, `wake` is called when one comes back.
+  bool ImagesAreFree() { return images_.AllFree(); }
   const PassTimes& total_times() const { return total_times_; }
 
   // Each of these returns null if there is no such lane now.
@@ -102,6 +108,7 @@ class LanePool {
   std::vector<State> lanes_;
   ImagePool images_;
   ReferencePool references_;
+  ScratchGovernor scratch_;
   std::deque<const void*> exact_queue_;
   bool wanted_ = false;  // Somebody has been refused since a lane last came free.
   uint64_t generation_ = 0;

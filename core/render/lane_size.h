@@ -22,6 +22,7 @@ struct LaneSize {
   uint32_t video_pixels = 0;  // Of a frame that is encoded as video; 0 or `pixels`.
   bool streams = false;  // Whether its lists may take several tasks, and its pixels several slabs.
 
+  bool operator==(const LaneSize&) const = default;
   uint32_t depth_pixels() const { return Max(exact_pixels, video_pixels); }
   // Of a frame whose depths are read back. A live lane that has depths for video reads up to 1080p.
   uint32_t read_depth_pixels() const { return Max(exact_pixels, Min(video_pixels, 1920U * 1088)); }

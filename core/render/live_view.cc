@@ -7,6 +7,7 @@
 
 #include "core/render/culler.h"
 #include "core/render/frame_draws.h"
+#include "core/render/live_demand.h"
 #include "core/render/motion.h"
 #include "core/render/tile_packing.h"
 
@@ -28,7 +29,7 @@ class Live final : public LiveView {
         video_(lanes.references()) {}
 
   bool CanStart(int width, int height) const override {
-    return lanes_.HasLive(Need(width, height), /*with_image=*/true);
+    return !lanes_.must_grow() && lanes_.HasLive(Need(width, height), /*with_image=*/true);
   }
 
   absl::Status Start(const View& view, const LiveOptions& options) override {
@@ -163,6 +164,7 @@ class Live final : public LiveView {
     // Lanes and tau are chosen so that the next frame fits even if it is not culled.
     last_totals_ = result.totals;
     last_totals_.splats = std::max(result.totals.splats, result.splats_in_view.front());
+    NoteUse(result.more_rounds);
     if (!result.totals.Fits(lease_->size())) return Overflowed();
     if (result.more_rounds) {
       task_.listing = Listing::kKeep;
@@ -204,9 +206,19 @@ class Live final : public LiveView {
     frame_.pages_missing = feedback.missing + feedback.failed;
     frame_.pages_failed = feedback.failed;
 
-    const bool tau_settled = governor_.Fitted(view_.tau, Load(), moved_);
+    const bool tau_settled = governor_.Fitted(view_.tau, Load(), moved_) &&
+                             !(governor_.floor() > 0 && lanes_.must_grow());
     frame_.converged = Converged(demand_.Want(std::move(result.feedback), moved_), tau_settled);
     demand_.EndFrame(frame_.converged);
+  }
+
+  // A lane's pairs go with its splats. More rounds cost only time, so they are worth only so much.
+  void NoteUse(bool more_rounds) {
+    const MemoryPlan& plan = lanes_.plan();
+    const uint64_t for_pairs = std::min(plan.live.splats + 1, plan.most_live_splats / 2);
+    const uint64_t splats =
+        std::max<uint64_t>(Load() * plan.live.splats, more_rounds ? for_pairs : 0);
+    lanes_.scratch().NoteLive(std::min<uint64_t>(splats, plan.most_live_splats));
   }
 
   // Of the last frame, as a share of what the largest lane holds.

@@ -55,6 +55,7 @@ bool RegionQueue::HalveFirst() {
     rest.height -= half.rect.height;
   }
   half.whole = first().whole = false;
+  half.pages = first().pages = nullptr;
   regions_.push_front(half);
   return true;
 }

@@ -3,11 +3,14 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <span>
 
 #include "core/render/renderer.h"
 
 namespace splatd {
+
+struct ViewPages;
 
 // A view's rectangle, in samples.
 inline Rect InSamples(const ExactView& exact) {
@@ -23,6 +26,7 @@ struct Region {
   bool streams = false;
   bool whole = true;  // It is all of its view.
   int put_off = 0;    // How often it has gone to the back, to wait for pages.
+  std::shared_ptr<ViewPages> pages = nullptr;  // If they have been listed.
 };
 
 // In order. Each view starts as one region.

@@ -135,15 +135,39 @@ absl::Status Renderer::SetBudgets(const Budgets& budgets) {
         "the new budgets leave for it",
         FormatByteSize(shared_.device), FormatByteSize(shared_.host)));
   }
+  // Scratch starts lean again, and what frames still need is back after their next step.
   ASSIGN_OR_RETURN(const MemoryPlan wanted, PlanMemory(budgets, device_->needs()));
+  RETURN_IF_ERROR(Replan(wanted));
+  budgets_ = budgets;
+  lanes_->scratch() = {};
+  return absl::OkStatus();
+}
+
+absl::Status Renderer::FitScratch(std::chrono::steady_clock::time_point now) {
+  ScratchGovernor& scratch = lanes_->scratch();
+  if (!plan().follows_use()) return absl::OkStatus();
+  ScratchGovernor next = scratch;
+  if (next.Update(now)) {
+    // Where the operator's other limits leave no room for more, the lanes stay as they are.
+    const absl::StatusOr<MemoryPlan> wanted = PlanMemory(budgets_, device_->needs(), next.held());
+    if (wanted.ok() && (wanted->live != plan().live || wanted->exact != plan().exact)) {
+      if (!lanes_->ImagesAreFree()) return absl::OkStatus();
+      scratch = next;
+      return Replan(*wanted);
+    }
+  }
+  scratch = next;
+  return absl::OkStatus();
+}
+
+absl::Status Renderer::Replan(const MemoryPlan& wanted) {
   const MemoryPlan before = plan();
   lanes_->Revoke();
   workspace_queue_->Revoke();
   absl::Status status = pager_->ShrinkTo(wanted);
   if (status.ok()) status = Adopt(wanted);
-  if (status.ok()) {
-    budgets_ = budgets;
-  } else if (const absl::Status restored = Adopt(before); !restored.ok()) {
+  if (status.ok()) return status;
+  if (const absl::Status restored = Adopt(before); !restored.ok()) {
     return DeviceLostError(absl::StrCat("cannot restore the old budgets: ", restored.message()));
   }
   return status;

@@ -2,11 +2,13 @@
 
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "core/render/budgets.h"
@@ -163,6 +165,8 @@ struct RendererOptions {
   Budgets budgets;
   Culling culling = Culling::kWhereItPays;
   int reader_threads = 4;
+  // They help the render thread to find the pages of a batch's views.
+  int walker_threads = Clamp<int>(std::thread::hardware_concurrency() / 2 - 1, 1, 7);
   // Called on any thread when something that was waited for has happened: a page was read, or a
   // lane, an image buffer or pinned pages came free. It must not call the renderer.
   std::function<void()> wake = [] {};
@@ -204,6 +208,10 @@ class Renderer {
   // to be destroyed. Frames in flight are drawn again. If it fails, the old budgets stay. It is
   // FailedPrecondition to leave less shared memory than is in use.
   absl::Status SetBudgets(const Budgets& budgets);
+  // In a tight budget, this fits the lanes to what frames have lately needed, as SetBudgets would.
+  // Call it between steps. It is quick unless a change is due, and puts that off while there is a
+  // TileImage; LiveView::CanStart is false meanwhile if more room is needed.
+  absl::Status FitScratch(std::chrono::steady_clock::time_point now);
 
   const Budgets& budgets() const { return budgets_; }
   const MemoryPlan& plan() const;
@@ -213,6 +221,7 @@ class Renderer {
 
  private:
   Renderer(std::unique_ptr<Device> device, const RendererOptions& options, const MemoryPlan& plan);
+  absl::Status Replan(const MemoryPlan& wanted);
   absl::Status Adopt(const MemoryPlan& plan);
 
   Budgets budgets_;

@@ -49,13 +49,6 @@ void ListSubtree(const PageTable& table, const DrawParams& draw, uint32_t slot, 
 
 }  // namespace
 
-void PageList::Clear() {
-  resident.clear();
-  missing.clear();
-  resident_bytes = missing_bytes = nodes = 0;
-  cut_short = false;
-}
-
 void PageList::RemoveRepeats(const PageTable& table) {
   const auto once_each = [&](std::vector<uint32_t>& slots) {
     std::ranges::sort(slots);

@@ -22,7 +22,6 @@ struct PageList {
   bool cut_short = false;  // There are more pages than were asked for.
 
   bool complete() const { return missing.empty() && !cut_short; }
-  void Clear();
   // Names each page once, in any order, though several draws need it.
   void RemoveRepeats(const PageTable& table);
 };

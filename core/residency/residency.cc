@@ -127,6 +127,14 @@ void Residency::ClearPins() {
   while (!pins_.empty()) SetPins(pins_.begin()->first, {});
 }
 
+bool Residency::HaveStayed(std::span<const uint32_t> slots, uint64_t since) const {
+  const auto has_left = [&](uint32_t slot) {
+    return slot < left_at_.size() && left_at_[slot] > since;
+  };
+  return limits_set_at_ <= since &&
+         (last_left_at_ <= since || std::ranges::none_of(slots, has_left));
+}
+
 void Residency::RetryFailed() {
   for (const uint32_t slot : std::exchange(failed_, {})) table_.Edit(slot).failed = false;
   retried_at_ = cache_.reads_finished();
@@ -142,6 +150,7 @@ Transfer Residency::TakeTransfer() {
 
 void Residency::SetLimits(const ResidencyLimits& limits) {
   limits_ = limits;
+  limits_set_at_ = ++changes_;
   table_.Reserve(limits.slots);
   arena_.Resize(limits.arena_bytes);
 }
@@ -205,6 +214,7 @@ void Residency::Place(uint32_t slot, PageBytes bytes, Arena::Id hole) {
   if (record.parent != kNoSlot) ++table_.Edit(record.parent).resident_children;
 
   ++stats_.resident_pages;
+  ++changes_;
   ++stats_.pages_compressed;
   stats_.bytes_uploaded += bytes->size();
   const ResidentScene& scene = scenes_.at(scene_id);
@@ -232,6 +242,8 @@ void Residency::Unload(uint32_t slot) {
   }
   arena_.Retire(record.extent, transfer_number_);
   --stats_.resident_pages;
+  if (slot >= left_at_.size()) left_at_.resize(table_.size());
+  left_at_[slot] = last_left_at_ = ++changes_;
   record.resident = false;
   if (record.parent != kNoSlot) --table_.Edit(record.parent).resident_children;
 }

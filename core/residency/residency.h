@@ -8,6 +8,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "core/residency/arena.h"
@@ -92,6 +93,11 @@ class Residency {
   const ResidencyLimits& limits() const { return limits_; }
   const PageTable& table() const { return table_; }
   const Arena& arena() const { return arena_; }
+  // Counts the times that a page has come or gone, or that the limits have changed.
+  uint64_t changes() const { return changes_; }
+  // Whether these pages, which were resident after that many changes, have been ever since, and
+  // under the same limits.
+  bool HaveStayed(std::span<const uint32_t> slots, uint64_t since) const;
   uint64_t pinned_bytes() const { return pinned_bytes_; }
   ResidencyStats stats() const;
 
@@ -112,6 +118,10 @@ class Residency {
   Arena arena_;
   std::map<const void*, std::vector<uint32_t>> pins_;
   uint64_t pinned_bytes_ = 0;
+  // The count of changes, and what it was when the limits were set and when a page last left: any
+  // slot, and each.
+  uint64_t changes_ = 0, limits_set_at_ = 0, last_left_at_ = 0;
+  std::vector<uint64_t> left_at_;
   std::vector<uint32_t> failed_;
   Clock::time_point retry_failed_at_;
   uint64_t retried_at_ = 0;

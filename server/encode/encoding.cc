@@ -47,10 +47,7 @@ class TileEncoder {
 
   absl::StatusOr<std::vector<FramePart>> Encode() && {
     if (codec_.encoding != Encoding::kJpeg || !tiles_.image->has_encoder()) RETURN_IF_ERROR(Read());
-    // A JPEG nearly always fits whole. The others are cut by their size before compression.
-    const int rows = codec_.encoding == Encoding::kJpeg
-                         ? height_
-                         : std::max<int>(1, max_bytes_ / (3 * width_ * kTileSize)) * kTileSize;
+    const int rows = BandRows();
     for (int top = 0; top < height_; top += rows) {
       RETURN_IF_ERROR(AddBand(top, std::min(rows, height_ - top)));
     }
@@ -58,6 +55,15 @@ class TileEncoder {
   }
 
  private:
+  // A JPEG nearly always fits a message whole, but the device's encoder may take fewer rows at a
+  // time. The other encodings are cut by their size before compression.
+  int BandRows() const {
+    if (codec_.encoding != Encoding::kJpeg) {
+      return std::max<int>(1, max_bytes_ / (3 * width_ * kTileSize)) * kTileSize;
+    }
+    return tiles_.image != nullptr ? tiles_.image->encoder_rows() : height_;
+  }
+
   absl::Status AddBand(int top, int rows) {
     ASSIGN_OR_RETURN(EncodedImage image, EncodeBand(top, rows));
     if (image.data.size() > max_bytes_ && rows > kTileSize) {

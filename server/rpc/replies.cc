@@ -197,7 +197,7 @@ v1::BudgetsResponse BudgetsReply(const SchedulerStats& stats) {
   plan.set_scratch_bytes(stats.plan.scratch_bytes);
   plan.set_encoder_bytes(stats.plan.encoder_bytes);
   plan.set_host_cache_bytes(stats.plan.host_cache_bytes);
-  plan.set_live_splats(stats.plan.live.splats);
+  plan.set_live_splats(std::max(stats.plan.live.splats, stats.plan.most_live_splats));
   plan.set_live_pixels(stats.plan.live.pixels);
   plan.set_shared_device_bytes(stats.plan.shared_device_bytes);
   plan.set_shared_host_bytes(stats.plan.shared_host_bytes);

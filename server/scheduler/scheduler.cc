@@ -92,6 +92,8 @@ void Scheduler::Main(std::promise<absl::Status> started) {
   started.set_value(absl::OkStatus());
 
   for (Time next = kAtOnce; TakeMail(next);) {
+    // If it fails without losing the device, the lanes are as they were.
+    if (failure_.ok()) Judge(renderer_->FitScratch(Clock::now())).IgnoreError();
     if (!failure_.ok()) EndAll(failure_);
     if (Job* job = Choose(&next)) RunTurn(*job);
   }

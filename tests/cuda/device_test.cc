@@ -35,7 +35,7 @@ class CudaDeviceTest : public testing::Test {
              .atlas = Atlas::Around(draw_.region),
              .listing = Listing::kSelect,
              .blend = BlendStep(),
-             .image = 2,
+             .image = 1,
              .request = RequestParams{.has_view = true, .wide = ViewpointOf(view_, draw_.region)}};
   }
 
@@ -309,12 +309,14 @@ TEST_F(NvJpegTest, WithTooLittleMemorySaysSo) {
   ASSERT_OK_AND_ASSIGN(plan_, PlanMemory({.device_bytes = 512 * kMiB}, CudaNeeds()));
   MemoryPlan starved = plan_;
   starved.encoder_bytes /= 2;
-  const ImageRows rows = {task_.image, 1920, 0, 1080};
+  const ImageRows rows = {task_.image, 1920, 0, static_cast<int>(plan_.band_pixels / 1920)};
   ASSERT_OK(gpu_->Reserve(starved));
   EXPECT_THAT(gpu_->encoder()->Encode(rows, 85, false),
               FailsWith(absl::StatusCode::kResourceExhausted, "nvJPEG"));
   ASSERT_OK(gpu_->Reserve(plan_));
   EXPECT_OK(gpu_->encoder()->Encode(rows, 85, false));
+  EXPECT_THAT(gpu_->encoder()->Encode({task_.image, 1920, 0, 1080}, 85, false),
+              FailsWith(absl::StatusCode::kInvalidArgument, "band"));
 }
 
 TEST(MakeCudaDevice, NamesWhyThereIsNoSuchGpu) {

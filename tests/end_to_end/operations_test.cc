@@ -114,6 +114,24 @@ TEST_F(Operations, ALongBuildHoldsUpNeitherAReloadNorAStop) {
   EXPECT_TRUE(std::filesystem::is_empty(folder_ / "cache"));  // Neither build came to its end.
 }
 
+TEST_F(Operations, ScratchGrowsForSessionsThatNeedMoreOfATightBudget) {
+  Start({"city"}, "budgets { device_memory: '256MiB' }");
+  const auto arena_bytes = [this] { return Connect().GetBudgets().value().plan().arena_bytes(); };
+  const uint64_t lean_arena = arena_bytes();
+  v1::View view = TownView(192, 108);
+  view.set_tau(0);
+  for (int i = 0; i < 4; ++i) view.add_objects()->set_scene("city");
+  std::deque<Watcher> watchers;
+  for (int i = 0; i < 3; ++i) watchers.emplace_back(Connect(), Lossless()).Move(view);
+  for (const Watcher& watcher : watchers) {
+    const Shown shown = watcher.Converged();
+    EXPECT_EQ(shown.report.tau_reached(), 0);
+    EXPECT_THAT(shown.errors, testing::IsEmpty());
+  }
+  EXPECT_LT(arena_bytes(), lean_arena);
+  EXPECT_LE(Stats().memory().device().used_bytes(), 256 << 20);
+}
+
 TEST_F(Operations, HalvingTheBudgetDropsNoStreamAndRaisingItBringsDetailBack) {
   // The city does not fit in half of it even alone, as a view may be once the others have settled.
   const std::vector<std::string> scenes = {"city", "village", "hamlet"};

@@ -83,6 +83,20 @@ TEST(EncodeTiles, PartsFitAndPaintTheSameFrame) {
   }
 }
 
+TEST(EncodeTiles, AnEncoderGetsNoMoreRowsThanItTakes) {
+  class Small final : public HostTileImage {
+   public:
+    using HostTileImage::HostTileImage;
+    int encoder_rows() const override { return 64; }
+  };
+  ASSERT_OK_AND_ASSIGN(
+      const std::vector<FramePart> parts,
+      EncodeTiles({true, {}, std::make_unique<Small>(Noise(40, 100, 3), true)}, {}));
+  ASSERT_EQ(parts.size(), 2);
+  EXPECT_EQ(parts[0].rect, (Rect{0, 0, 40, 64}));
+  EXPECT_EQ(parts[1].rect, (Rect{0, 64, 40, 36}));
+}
+
 TEST(EncodeTiles, TheCpuTakesOverFromAnEncoderThatFails) {
   class Broken final : public HostTileImage {
    public:

@@ -72,6 +72,7 @@ absl::StatusOr<std::unique_ptr<ExactRender>> Driver::Start(SceneId scene, const 
 }
 
 absl::StatusOr<bool> Driver::Step(ExactRender& render) {
+  RETURN_IF_ERROR(FitScratch());
   auto progress = ExactRender::Progress::kDrawing;
   while (progress == ExactRender::Progress::kDrawing) {
     ASSIGN_OR_RETURN(progress, render.Step());
@@ -90,6 +91,7 @@ absl::StatusOr<std::vector<ExactPicture>> Driver::Finish(ExactRender& render) {
 
 absl::StatusOr<LiveFrame> Driver::Refine(LiveView& live, const View& view,
                                          const LiveOptions& options) {
+  RETURN_IF_ERROR(FitScratch());
   ASSIGN_OR_RETURN(LiveFrame frame, live.Draw(view, options));
   while (!frame.converged && !live.CanRefine()) RETURN_IF_ERROR(AwaitWake());
   return frame;
@@ -111,6 +113,10 @@ absl::StatusOr<Image> Driver::Snapshot(LiveView& live, const View& view, LiveOpt
   Image image;
   RETURN_IF_ERROR(ApplyTiles(frame.tiles, image));
   return image;
+}
+
+absl::Status Driver::FitScratch() {
+  return renderer_->FitScratch(std::chrono::steady_clock::now());
 }
 
 absl::Status Driver::AwaitWake() {

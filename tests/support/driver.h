@@ -59,6 +59,8 @@ class Driver {
   // Draws one whole frame.
   absl::StatusOr<Image> Snapshot(LiveView& live, const View& view, LiveOptions options);
 
+  // As the daemon does between turns. Step and Refine begin with it.
+  absl::Status FitScratch();
   // Returns once there has been a wake since it last returned.
   absl::Status AwaitWake();
 

@@ -84,6 +84,31 @@ TEST_P(BatchTest, AnyViewsEndWithTheSamePixelsInAnyBudget) {
   }
 }
 
+// Both views are listed at once, but their samples keep them to a frame each. Other renders come
+// between the two frames.
+TEST_P(BatchTest, AViewThatWasListedAheadNoticesThatItsPagesHaveGone) {
+  const View plain = ViewFrom({-0.6, -0.1, -0.61}, {-0.6, 0, -0.6}, 64, 32);
+  View sampled = plain;
+  sampled.samples = 2;
+  ASSERT_OK(Start(Ground().file, TightBudgets()));
+  Exact(plain);
+  const ExactPicture expected = Exact(sampled);
+
+  const Rect whole = {0, 0, 64, 32};
+  ASSERT_OK_AND_ASSIGN(
+      const auto render,
+      renderer().StartExact(scene_, {{plain, whole}, {sampled, whole}}, DepthMode::kNone));
+  while (render->TakePictures().empty()) ASSERT_OK(driver_->Step(*render));
+  const uint64_t evicted = driver_->stats().pages_evicted;
+  for (const int quarter : {1, 2, 3}) Exact(GroundCorner(quarter));
+  Exact(kGroundView);
+  EXPECT_GT(driver_->stats().pages_evicted, evicted);
+
+  ASSERT_OK_AND_ASSIGN(const auto rest, driver_->Finish(*render));
+  ASSERT_EQ(rest.size(), 1);
+  EXPECT_TRUE(SamePixels(rest[0], expected));
+}
+
 // A task has room for 1,024 pages. All of this scene's lie in one bin and reach into every slab, so
 // no cut can bring their number down. Their splats fit, so one pass over them is enough.
 TEST_P(BatchTest, ABinWithMorePagesThanATaskHoldsEnds) {
