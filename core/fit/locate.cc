@@ -3,6 +3,7 @@
 #include <absl/strings/str_format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 #include <utility>
 
@@ -57,6 +58,22 @@ constexpr double kRivalApart = 0.015, kTrustedAlone = 0.15;
 constexpr double kFewestEdges = 100, kLeastSupport = 0.15;
 constexpr double kMostSigmaDegrees = 0.5, kMostSigmaShare = 0.01;  // Of the distance to the scene.
 
+int64_t PixelsIn(const Image& image) { return int64_t{image.width} * image.height; }
+
+// Halving alone could leave a stage a quarter of its pixels, with which an estimate drifts away
+// even from the right pose. Such a stage gets a size of its own.
+std::optional<Photo> SizeBetween(const Photo& whole, const Photo& half) {
+  constexpr double kTooFew = 0.6, kEnough = 0.9;  // As shares of the stage's.
+  for (const LocateStage& stage : kStages) {
+    if (PixelsIn(whole.image) <= stage.pixels || PixelsIn(half.image) >= kTooFew * stage.pixels) {
+      continue;
+    }
+    const double scale = std::sqrt(kEnough * stage.pixels / PixelsIn(whole.image));
+    return whole.Reduced(scale * whole.image.width, scale * whole.image.height);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 absl::Status ValidateGuess(const Guess& guess) {
@@ -88,10 +105,16 @@ absl::StatusOr<Pyramid> DecodePyramid(std::string_view file, const Camera& camer
   pyramid.push_back(*std::move(photo));
   const auto can_halve = [](const Image& image) {
     constexpr int kShortestSide = 4;
-    return int64_t{image.width} * image.height > kStages[0].pixels &&
+    return PixelsIn(image) > kStages[0].pixels &&
            std::min(image.width, image.height) / 2 >= kShortestSide;
   };
-  while (can_halve(pyramid.back().image)) pyramid.push_back(pyramid.back().Halved());
+  while (can_halve(pyramid.back().image)) {
+    Photo half = pyramid.back().Halved();
+    if (std::optional<Photo> between = SizeBetween(pyramid.back(), half)) {
+      pyramid.push_back(*std::move(between));
+    }
+    pyramid.push_back(std::move(half));
+  }
   return pyramid;
 }
 

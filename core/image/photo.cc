@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "core/byte_size.h"
 #include "core/image/jpeg.h"
@@ -96,6 +97,24 @@ Photo Upright(Photo photo, Orientation orientation) {
   return photo;
 }
 
+// Reduces each column to `height` pixels, and transposes the result.
+Image ReduceAndTranspose(const Image& from, int height) {
+  Image to = Image::Black(height, from.width, 3);
+  std::vector<int> sums(size_t{3} * from.width);
+  for (int y = 0; y < height; ++y) {
+    // In these units a row of `from` is `height` high, and one of the result `from.height`.
+    const int64_t top = int64_t{y} * from.height, bottom = top + from.height;
+    std::ranges::fill(sums, from.height / 2);
+    for (int64_t row = top / height; row * height < bottom; ++row) {
+      const int weight = std::min(bottom, (row + 1) * height) - std::max(top, row * height);
+      const uint8_t* const values = from.span().at(0, row);
+      for (size_t i = 0; i < sums.size(); ++i) sums[i] += weight * values[i];
+    }
+    for (size_t i = 0; i < sums.size(); ++i) to.at(y, i / 3)[i % 3] = sums[i] / from.height;
+  }
+  return to;
+}
+
 }  // namespace
 
 Camera Photo::CameraOf(const Camera& whole) const {
@@ -123,6 +142,11 @@ Photo Photo::Halved() const {
   const int shrink = 2 * area.width / image.width;
   const Rect covered = {area.x, area.y, half.width * shrink, half.height * shrink};
   return {std::move(half), full_width, full_height, covered};
+}
+
+Photo Photo::Reduced(int width, int height) const {
+  return {ReduceAndTranspose(ReduceAndTranspose(image, height), width), full_width, full_height,
+          area};
 }
 
 absl::Status CheckPhotoBytes(uint64_t bytes) {

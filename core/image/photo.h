@@ -27,6 +27,8 @@ struct Photo {
   Camera CameraOf(const Camera& whole) const;
   // Each pixel is the mean of four.
   Photo Halved() const;
+  // To a size that is no larger. Each pixel is the mean over the area that it covers.
+  Photo Reduced(int width, int height) const;
 };
 
 // InvalidArgument if a file of this size is too large.

@@ -208,6 +208,21 @@ TEST_P(LocateTest, OneThatIsGivenUpFreesTheWorkspaceAndARemovedSceneEndsOne) {
   EXPECT_EQ(Finish(*driver_, orphan).code(), absl::StatusCode::kNotFound);
 }
 
+// The limits are those of the coarse stages.
+TEST(DecodePyramidTest, EveryStageHasMostOfItsPixelsWhateverThePhotosSize) {
+  for (int width = 400; width < 900; width += 44) {
+    const int height = width * 2 / 3;
+    ASSERT_OK_AND_ASSIGN(const std::string png, EncodePng(Image::Black(width, height, 3).span()));
+    ASSERT_OK_AND_ASSIGN(const Pyramid pyramid, DecodePyramid(png, {width, height, 100, 100}));
+    for (const int limit : {1'400, 5'600, 22'400, 90'000}) {
+      const auto pixels = [](const Photo& photo) { return photo.image.width * photo.image.height; };
+      const auto taken = std::ranges::lower_bound(pyramid, limit, std::greater(), pixels);
+      ASSERT_NE(taken, pyramid.end());
+      EXPECT_GE(pixels(*taken), 0.6 * limit) << width;
+    }
+  }
+}
+
 TEST(ValidateGuessTest, NamesTheField) {
   const View view = ViewFrom({0, 0, -1});
   const std::map<std::string, Camera> lenses = EveryLens(64, 32);

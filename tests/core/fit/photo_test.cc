@@ -61,6 +61,19 @@ TEST(PhotoTest, ASpotStaysOnItsRayInEveryOrientationAndAtEverySize) {
   }
 }
 
+TEST(PhotoTest, ReducingKeepsASpotOnItsRayAndKeepsItsLight) {
+  Image image = Image::Black(203, 135, 3);
+  for (int y = 16; y < 48; ++y) std::fill_n(image.at(32, y), 3 * 32, 255);
+  const Camera whole = CameraOfSize(203, 135);
+  const Photo small = Photo{image, 203, 135, {0, 0, 203, 135}}.Reduced(131, 86);
+  const Camera camera = small.CameraOf(whole);
+  const Vec3d spot = Centroid(small.image);
+  EXPECT_NEAR((spot.x - camera.cx) / camera.fx * whole.fx + whole.cx, 48, 0.05);
+  EXPECT_NEAR((spot.y - camera.cy) / camera.fy * whole.fy + whole.cy, 32, 0.05);
+  EXPECT_EQ(*small.image.span().at(31, 20), 255);
+  EXPECT_EQ(*small.image.span().at(130, 85), 0);
+}
+
 TEST(PhotoTest, TheCameraMayBeOfAnotherSizeButNotOfAnotherShape) {
   ASSERT_OK_AND_ASSIGN(const std::string jpeg,
                        EncodeJpeg(Image::Black(107, 60, 3).span(), 80, true));
