@@ -59,9 +59,14 @@ absl::StatusOr<std::string> ReadPhotoFile(const std::filesystem::path& path) {
   return absl::UnavailableError("it cannot be read");
 }
 
-// The camera with the photo's name, or else the first.
+// The camera with the photo's name, with or without an extension; or else the first.
 NamedCamera GuessFor(const std::filesystem::path& photo, const std::vector<NamedCamera>& cameras) {
-  const auto named = std::ranges::find(cameras, photo.stem().string(), &NamedCamera::name);
+  auto named = std::ranges::find(cameras, photo.stem().string(), &NamedCamera::name);
+  if (named == cameras.end()) {
+    named = std::ranges::find(cameras, photo.stem(), [](const NamedCamera& each) {
+      return std::filesystem::path(each.name).stem();
+    });
+  }
   return named != cameras.end() ? *named : cameras.front();
 }
 

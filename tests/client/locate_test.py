@@ -102,6 +102,17 @@ class FittingTest(ObjectsTest):
         self.assertGreater(psnr(*np.hsplit(read_picture(self.folder / "photo_found.png"), 2)), 28)
         self.assertRegex(self.command(self.folder / "photo.jpg", lens=lens).stdout, r"^photo is at -1\.[45]")
 
+    def test_the_command_takes_the_camera_with_the_photos_name(self):
+        (self.folder / "photo.png").write_bytes(encode(self.picture(TRUTH), "PNG"))
+        away = look_at(GUESS.position + (0, -100, 0), GUESS.position + (1, -200, 0), 192, 128, GUESS.fx)
+        near = look_at(GUESS.position, TARGET, 192, 128, GUESS.fx)
+        for name in ("photo", "photo.png", "photo.JPG"):
+            cameras = [{**away, "img_name": "other.png"}, {**near, "img_name": name}]
+            (self.folder / "named.json").write_text(json.dumps(cameras))
+            result = splatctl("locate", "--server", self.daemon.address, "--scene", "room", "--photo",
+                              self.folder / "photo.png", "--cameras", self.folder / "named.json", "--json")
+            self.assertTrue(json.loads(result.stdout)["converged"], name)
+
     def test_the_command_follows_frames_past_one_that_is_lost(self):
         # The last looks over 50 degrees away from the guess.
         truths = [splatd.Camera.look_at(EYE + (0.05 * i, 0, 0), TARGET + (-0.8 * i, 0, 0), UP, 192, 128, 80)
