@@ -1,5 +1,6 @@
 // What built scenes look like. Each limit sits just short of what the builder reaches, so that a
-// change which loses quality or spends more splats fails here.
+// change which loses quality or spends more splats fails here. Instruction sets round differently,
+// and so choose other pairs to merge: a limit must hold for the worst of AVX-512, AVX2 and SSE4.
 
 #include <algorithm>
 #include <cmath>
@@ -108,7 +109,7 @@ TEST_F(PictureTest, AWallOneSplatThickHasNoCracks) {
     return levels[levels.size() / 100];
   };
   EXPECT_GT(darkest(kDefaultTau), 195);
-  EXPECT_GT(darkest(3), 195);
+  EXPECT_GT(darkest(3), 190);
 }
 
 // Guards morphing, and that errors are spread out so that nodes do not all open at once.
@@ -155,7 +156,7 @@ TEST_F(PictureTest, OneSplat) {
 // Guards kStackingCost: at no cost they would all become one soft blob.
 TEST_F(PictureTest, IdenticalSplatsStayASolidDisc) {
   Build({std::vector(20000, Ball({0, 0, 0}, 0.1))});
-  EXPECT_GT(Measure(Facing({0, 0, 0}, 1)).decibels, 30);
+  EXPECT_GT(Measure(Facing({0, 0, 0}, 1)).decibels, 29.5);
 }
 
 // Guards thin things, such as poles and wires: a few long nodes, no fatter than the line.
