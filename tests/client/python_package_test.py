@@ -99,9 +99,15 @@ class PackageTest(SceneTest):
 
     def test_look_at_puts_its_target_in_the_middle_and_up_at_the_top(self):
         self.connect()
-        target = self.client.pick(self.camera, 80, 60, tau=0)
+        # At an edge the two cameras could see different surfaces, so the target is far from any.
+        depths = self.client.render(self.camera, tau=0, depth=True).depth[55:]
+        around = np.lib.stride_tricks.sliding_window_view(depths, (5, 5))
+        evenness = around.min((2, 3)) / around.max((2, 3)).clip(1e-9)
+        row, column = map(int, np.unravel_index(evenness.argmax(), evenness.shape))
+        target = self.client.pick(self.camera, column + 2, row + 57, tau=0)
         camera = splatd.Camera.look_at(self.camera.position, target, self.scene.up, 161, 91)
         distance = np.linalg.norm(np.subtract(target, camera.position))
+        np.testing.assert_allclose(camera.position + camera.rotation[:, 2] * distance, target, atol=1e-6)
         depth = self.client.render(camera, tau=0, depth=True).depth
         self.assertAlmostEqual(depth[45, 80] / distance, 1, delta=0.05)
         self.assertLess(camera.rotation[:, 1] @ self.scene.up, 0)
