@@ -258,9 +258,12 @@ class Firefox(Browser):
                   viewport={"width": width, "height": height}, devicePixelRatio=pixel_ratio)
 
     def errors(self):
+        """As Chromium's. Firefox tells of a failed connection only in words, and only at times."""
         self._ask("session.status")
         log, self._log = self._log, []
-        return [entry["text"] for entry in log if entry["level"] == "error"]
+        failed = ("The connection to ws", "Firefox can’t establish a connection to the server at ws")
+        return [entry["text"] for entry in log
+                if entry["level"] == "error" and not entry["text"].startswith(failed)]
 
 
 def is_installed(kind):
