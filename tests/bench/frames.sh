@@ -7,7 +7,12 @@
 # built scenes go in SCENES, which needs 16 GB while they are made. The parts are:
 #   build      playbot, campsite and the 2x2, 4x4 and 7x7 grids; the other parts need them
 #   reference  exact pictures against the references, in a large budget and a tiny one
-#   frames     time per frame and per pass, on the five benchmark settings
+#   frames     time per frame and per pass, on the benchmark's settings
+#   deep       the same for deep lists: 4x4 at full detail, and campsite in a haze of large splats.
+#              It needs NumPy; only if it is named
+#   flat       builds and times the flat, whose folder is in SPLATD_FLAT; only if it is named
+#   billion    builds 22x22, compact, and times it and the flight in 512 MiB. It needs 96 GiB of
+#              memory and 30 GB of disk; only if it is named
 #   paging     the flight, jumps and a camera at rest, on 7x7 in 512 MiB
 #   disk       the flight and the jumps with the OS cache bypassed
 #   compact    sizes and frame times of compact scenes; only if it is named
@@ -22,6 +27,7 @@ if (($# < 3)); then
   exit 2
 fi
 readonly bin=$1 data=$2 scenes=$3
+readonly campsite=("$data"/scenes/campsite/part*/meta.json)
 shift 3
 (($#)) || set -- build reference frames paging disk cpu
 
@@ -34,11 +40,12 @@ build() {
 # bench SCENE FLAG...
 bench() {
   local views=${1%-compact}
-  "$bin/frame_bench" "$scenes/$1.gsh" "$data/views/${views/?x?/grid}.json" "${@:2}"
+  [[ $views != [0-9]* ]] || views=grid
+  "$bin/frame_bench" "$scenes/$1.gsh" "$data/views/${views%-haze}.json" "${@:2}"
 }
 
 part_build() {
-  local grid campsite=("$data"/scenes/campsite/part*/meta.json)
+  local grid
   mkdir -p "$scenes"
   build playbot "$data/scenes/playbot/lod-meta.json"
   build campsite "${campsite[@]}"
@@ -62,7 +69,30 @@ part_frames() {
   bench campsite --detail full
   bench campsite
   bench 4x4 --device-memory 1GiB
-  bench 7x7 --device-memory 1GiB
+  bench 7x7 --device-memory 512MiB
+}
+
+part_deep() {
+  bench 4x4 --detail full --device-memory 16GiB --host-memory 8GiB --splats-per-frame 36000000
+  python3 "$(dirname "$0")/haze.py" "$scenes/haze.ply"
+  build campsite-haze "${campsite[@]}" "$scenes/haze.ply"
+  bench campsite-haze --detail full --device-memory 8GiB
+}
+
+part_flat() {
+  local culling measure
+  build flat "${SPLATD_FLAT:?}/lod-meta.json"
+  for culling in auto never; do
+    for measure in frames walk; do
+      bench flat --culling "$culling" --measure "$measure"
+      bench flat --culling "$culling" --measure "$measure" --detail full --splats-per-frame 6000000
+    done
+  done
+}
+
+part_billion() {
+  build 22x22-compact "${campsite[@]}" --grid 22x22 --pitch 27,22 --precision compact --memory 80GiB
+  bench 22x22-compact --device-memory 512MiB --measure frames,flight
 }
 
 part_paging() { bench 7x7 --device-memory 512MiB --measure flight,jump,rest; }
@@ -75,7 +105,7 @@ part_compact() {
   bench playbot-compact --detail full
   bench campsite-compact --detail full
   bench campsite-compact
-  bench 7x7-compact --device-memory 1GiB
+  bench 7x7-compact --device-memory 512MiB
 }
 
 part_sizing() {

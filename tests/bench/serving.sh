@@ -11,7 +11,9 @@
 #   link      one client behind 100 ms of round trip and 15 Mbit/s
 #   budget    eight clients while the device budget is halved and restored
 #   ramp      the most clients that campsite takes at a p99 of 25 ms
-#   video     latency, link and ramp on campsite as H.264, within 15 Mbit/s; only if it is named
+#   video     latency, link and ramp on campsite as H.264, within VIDEO_MBPS; only if it is named
+#   relay     the quality of the orbit's video through that link; only if it is named. It needs
+#             video_bench in BIN, and NumPy
 #   quality   video of the orbit and the flight beside x264's; only if it is named. It needs
 #             video_bench in BIN, NumPy and ffmpeg
 #   soak      clients come and go while reloads change the budget and replace the scene
@@ -19,6 +21,7 @@
 #
 # These variables change the defaults:
 #   BACKEND=cuda SIZE=1920x1080 FPS=60 SMALL=campsite LARGE=7x7 BUDGET_MIB=1024 LATENCY_LIMIT=25
+#   VIDEO_MBPS=15      each video client's cap
 #   RAMP_FROM=24       clients in the first step of the ramp
 #   RUN_SECONDS=10     how long most runs measure, after a second of warm-up
 #   FLIGHT_SECONDS=30  the latency run; the whole flight is covered, so a shorter one is faster
@@ -163,15 +166,16 @@ part_batch() {
     --call render --batch 256 --channels color,depth --encoding raw
 }
 
-part_link() { serve_both && relayed; }
+part_link() { serve_both && relayed watch_link; }
+watch_link() { watch link "$small" 1 "$seconds" --warmup 2 "$@"; }
 
-# Its flags go to the load tester.
+# relayed COMMAND... runs it with $server behind the slow link, and the daemon's own in $direct.
 relayed() {
-  local relay relay_id relayed
+  local relay relay_id relayed direct=$server
   exec {relay}< <(exec "$bin/slow_link" "${server##*:}" --seconds $((seconds + patience)))
   relay_id=$!
   read -r -t "$patience" -u "$relay" relayed || fail "slow_link did not start" || return
-  server=$relayed watch link "$small" 1 "$seconds" --warmup 2 "$@"
+  server=$relayed "$@"
   kill "$relay_id"
 }
 
@@ -205,11 +209,22 @@ part_video() {
   # The encoder's kernels are short, so it takes more lanes to fill the GPU.
   echo 'limits { sessions: 256 } budgets { live_lanes: 6 }' >"$work/video.txtpb"
   serve "$scenes/$small.gsh" --config "$work/video.txtpb" --device-memory 4GiB || return
-  local video=(--video on --max-mbps 15)
+  local video=(--video on --max-mbps "${VIDEO_MBPS:-15}")
   watch video-latency "$small" 1 "$seconds" "${video[@]}"
-  relayed --video on
+  relayed watch_link --video on
   steps=12 watch video-ramp "$small" "${RAMP_FROM:-24}" "$step_seconds" "${video[@]}" --ramp \
     --max-clients 128 --latency-limit "${LATENCY_LIMIT:-25}"
+}
+
+part_relay() {
+  serve_both || return
+  python3 "$here/video_cameras.py" orbit $((2 + seconds)) >"$work/orbit.json" ||
+    fail "video_cameras.py failed" || return
+  relayed score_orbit
+}
+score_orbit() {
+  "$bin/video_bench" --server "$server" --lossless-server "$direct" --scene "$small" \
+    --cameras "$work/orbit.json" --live --warmup 120 --every 6 || fail "video_bench failed"
 }
 
 part_quality() {
@@ -217,13 +232,16 @@ part_quality() {
   local path scene mbps
   for path in orbit flight; do
     [[ $path == orbit ]] && scene=$small || scene=$large
-    python3 "$here/video_cameras.py" "$path" 1 >"$work/$path.json"
+    python3 "$here/video_cameras.py" "$path" 1 >"$work/$path.json" ||
+      fail "video_cameras.py failed" || return
     for mbps in 10 25 30; do
-      echo "$path at $mbps: $("$bin/video_bench" --server "$server" --scene "$scene" \
-        --cameras "$work/$path.json" --max-mbps "$mbps" --lossless "$work/lossless.yuv")"
+      echo -n "$path at $mbps: "
+      "$bin/video_bench" --server "$server" --scene "$scene" --cameras "$work/$path.json" \
+        --max-mbps "$mbps" --lossless "$work/lossless.yuv" || fail "video_bench failed" || return
       ffmpeg -f rawvideo -pix_fmt yuv420p -s 1920x1080 -r 60 -i "$work/lossless.yuv" -c:v libx264 \
         -preset veryfast -tune zerolatency -threads 1 -b:v "${mbps}M" -flags +psnr -f null - 2>&1 |
-        sed -n 's/.*PSNR Mean Y:\([0-9.]*\).*kb\/s:\([0-9]*\).*/  x264: \2 kbit\/s, \1 dB/p'
+        sed -n 's/.*PSNR Mean Y:\([0-9.]*\).*kb\/s:\([0-9]*\).*/  x264: \2 kbit\/s, \1 dB/p' |
+        grep . || fail "ffmpeg gave no figure" || return
     done
   done
 }

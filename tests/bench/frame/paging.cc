@@ -90,7 +90,8 @@ absl::Status TimeJump(Run& run, const View& view, const char* from) {
 // for these pages and a tenth more, and for a frame of this size.
 uint64_t LeastBudget(uint64_t page_bytes, uint64_t splats, const Camera& camera) {
   for (Budgets budgets = {.device_bytes = 128 * kMiB};; budgets.device_bytes += 128 * kMiB) {
-    const absl::StatusOr<MemoryPlan> plan = PlanMemory(budgets, NeedsOf(BackendNames().back()));
+    const absl::StatusOr<MemoryPlan> plan =
+        PlanMemory(budgets, NeedsOf(BackendNames().back()), {splats * 6 / 5});
     if (plan.ok() && plan->arena_bytes >= 1.1 * page_bytes && plan->live.splats >= splats &&
         Atlas::Around({0, 0, camera.width, camera.height}).Fits(plan->live.pixels)) {
       return budgets.device_bytes;
@@ -139,6 +140,7 @@ absl::Status MeasureFlight(const Setup& setup) {
   for (int pose = 0; pose < poses; ++pose) {
     pace.Wait();
     const Stopwatch watch;
+    RETURN_IF_ERROR(run.driver->FitScratch());
     ASSIGN_OR_RETURN(const LiveFrame frame, run.live->Draw(FlightView(lens, pose), kPaged));
     times.push_back(watch.ms());
     taus.push_back(frame.tau_reached);

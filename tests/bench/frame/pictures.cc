@@ -53,11 +53,20 @@ void PrintTiming(const std::string& name, const Timing& sum, int views, int repe
 absl::Status TimeViews(Run& run, const Setup& setup) {
   absl::PrintF("frames at tau %g; dB is against the exact render, and the least in the last line\n",
                setup.views[0].view.tau);
-  Timing sum;
-  double least_db = kInfinity;
+  // Exact views come last, since in a tight budget they take scratch from the arena.
+  std::vector<std::pair<Timing, Image>> timed;
   for (const NamedView& named : setup.views) {
     ASSIGN_OR_RETURN(const Timing timing, TimeView(run, named, setup));
-    ASSIGN_OR_RETURN(const Image live, run.driver->Snapshot(*run.live, named.view, kPlain));
+    ASSIGN_OR_RETURN(Image live, run.driver->Snapshot(*run.live, named.view, kPlain));
+    timed.emplace_back(timing, std::move(live));
+  }
+  PrintResidency(*run.driver);
+
+  Timing sum;
+  double least_db = kInfinity;
+  for (size_t i = 0; i < timed.size(); ++i) {
+    const NamedView& named = setup.views[i];
+    const auto& [timing, live] = timed[i];
     ASSIGN_OR_RETURN(const ExactPicture exact, run.driver->Render(run.scene, named.view));
     const double db = Psnr(live.span(), SpanOf(exact));
     PrintTiming(named.name, timing, 1, setup.repeats, db);
