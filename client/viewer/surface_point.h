@@ -6,10 +6,10 @@
 
 namespace splatd::viewer {
 
-// As Pick, but on the surface itself. A splat has the depth of its centre, and on a slanted surface
-// the nearer splats spread over the pixel and come first, so Pick falls short by about a splat's
-// width. Seen head on there is no such error. So this finds the surface's normal from the depths
-// around the pixel, picks again along the normal, and meets the pixel's ray with that plane.
+// As Pick, but closer to the surface. Where a slanted surface is made of thick or uneven splats,
+// the nearer ones spread over the pixel and come first, so Pick can fall short. Seen head on there
+// is no such error. So this finds the surface's normal from the depths around the pixel, picks
+// again along the normal, and meets the pixel's ray with that plane.
 // The request must state its camera.
 absl::StatusOr<v1::PickResponse> PickSurface(const client::Client& client,
                                              const v1::PickRequest& request);
