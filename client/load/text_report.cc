@@ -107,9 +107,10 @@ std::vector<std::pair<std::string, std::string>> ReportRows(const Report& report
   add("detail",
       StrFormat("%.1f%% of frames within %g x tau, %.1f%% at full resolution",
                 100 * total.share_at_tau, kTauTolerance, 100 * total.share_full_resolution));
-  add("median frame",
-      StrFormat("tau %.2f, %.0f splats, JPEG quality %.0f", total.tau_reached.Percentile(50),
-                total.splats_in_view.Percentile(50), total.jpeg_quality.Percentile(50)));
+  const double quality = total.jpeg_quality.Percentile(50);  // 0 for any other encoding.
+  add("median frame", StrFormat("tau %.2f, %.0f splats%s", total.tau_reached.Percentile(50),
+                                total.splats_in_view.Percentile(50),
+                                quality > 0 ? StrFormat(", JPEG quality %.0f", quality) : ""));
   if (total.share_video > 0) {
     add("video", StrFormat("%.1f%% of frames, with a median quantiser of %.0f",
                            100 * total.share_video, total.video_quantizer.Percentile(50)));

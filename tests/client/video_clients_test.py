@@ -70,6 +70,13 @@ class CommandTest(SceneTest):
         self.assertEqual((report["detail"]["share_video"], report["clients_converged"]), (1, 2))
         self.assertGreater(report["pictures"]["checked"], report["pictures"]["blank"])
 
+    def test_load_gives_a_jpeg_quality_only_for_jpeg(self):
+        self.daemon = self.serve()
+        for video in "off", "on":
+            text = self.ask("load", "--video", video, "--size", "96x54", "--fps", 10, "--seconds", 2,
+                            "--settle", 60).stdout
+            self.assertEqual("JPEG quality" in text, video == "off", text)
+
 
 # Keeps each frame of video as it is painted, and counts those that the decoder has and has not shown.
 # The quality is fixed, or it would follow the speed of the machine.
