@@ -17,7 +17,10 @@ namespace {
 uint32_t ProjectPage(const Table& table, const PageProjector& projector, Projected* out) {
   const PageShape shape = projector.page().shape();
   std::array<float, kMaxPageEntries + kMaxPageNodes> openness;
-  for (uint32_t row = 0; row < shape.parents(); ++row) openness[row] = projector.OpennessOf(row);
+  // This is OpennessOf in two loops, so that its branch does not wait for each division.
+  const std::span parents(openness.data(), shape.parents());
+  for (uint32_t row = 0; row < parents.size(); ++row) parents[row] = projector.SlackOf(row);
+  for (float& each : parents) each = Openness(each, projector.draw().morph);
   uint32_t resident = 0;
   for (uint32_t i = 0; i < shape.children; ++i) {
     if (projector.draw().exact || table.slots[projector.page().ChildSlot(i)].is(Slot::kResident)) {

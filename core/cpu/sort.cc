@@ -70,6 +70,8 @@ void SortByDepth(LaneMemory& lane, const Atlas& atlas, SortBuffers buffers) {
   tbb::parallel_for(size_t{0}, lane.pairs_before.size() - 1, [&](size_t stretch) {
     uint64_t pairs = 0;
     for (size_t i = stretch * kStretch; i < std::min(count, (stretch + 1) * kStretch); ++i) {
+      const auto ahead = static_cast<uint32_t>(sorted[std::min(i + kLookAhead, count - 1)]);
+      __builtin_prefetch(&lane.boxes[ahead]);
       lane.order[i] = static_cast<uint32_t>(sorted[i]);
       if (lane.limits.empty()) {
         pairs += lane.boxes[lane.order[i]].area();
